@@ -1,0 +1,25 @@
+"""The hooks. A plugin is a module, named in the entry-point group "proxhist", that has some."""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from proxhist_plugin.extractor import Extractor
+from proxhist_plugin.store import StoreOpener
+
+PROJECT = "proxhist"
+
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def proxhist_extractors() -> Iterable[type[Extractor]]:
+    """Return extractor classes. Do no slow work here or on import: every start-up calls it."""
+    return ()
+
+
+@hookspec
+def proxhist_stores() -> Iterable[StoreOpener]:
+    """Return an opener for each kind of database."""
+    return ()
