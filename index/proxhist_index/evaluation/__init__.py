@@ -1,0 +1,1 @@
+"""Compare extractors on labelled pictures."""
