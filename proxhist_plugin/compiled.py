@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,3 +24,10 @@ def kernel(function: F) -> F:
         return cast(F, njit(cache=True, **options)(function))
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         return cast(F, njit(**options)(function))
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only, C-contiguous view. numba compiles once for each kind of array: this is one."""
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
+    return view

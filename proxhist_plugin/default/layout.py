@@ -1,0 +1,47 @@
+"""What the default extractor stores of a picture: measurements, never tuned coordinates."""
+
+import numpy as np
+
+from proxhist_plugin.composition import BAND_EDGES, MAX_COLORS, THUMBNAIL
+from proxhist_plugin.default.grain import CHROMA_SCALES, CHROMA_VALUES, LUMA_SCALES, STENCIL
+
+BANDS = len(BAND_EDGES) - 1
+
+# Each color's properties, one byte each, spread evenly over a range.
+PROPERTIES = (
+    *((f"{name} {scale}", *span) for scale in range(LUMA_SCALES) for name, *span in STENCIL),
+    *(
+        (f"{axis} {name} {scale + 1}", *span)
+        for axis in ("red", "blue")
+        for scale in range(CHROMA_SCALES)
+        for name, *span in STENCIL[:CHROMA_VALUES]
+    ),
+    # Place, in picture sides from the center.
+    ("radius", 0.0, 0.75),
+    ("x", -0.5, 0.5),
+    ("y", -0.5, 0.5),
+    ("xx", 0.0, 0.25),
+    ("yy", 0.0, 0.25),
+    ("xy", -0.25, 0.25),
+    # Standard deviation of the color's pixels, in damped CIELAB.
+    ("light spread", 0.0, 16.0),
+    ("chroma spread", 0.0, 16.0),
+)
+NAMES = tuple(name for name, _, _ in PROPERTIES)
+LOWEST = np.array([low for _, low, _ in PROPERTIES], np.float32)
+# 254 steps, so that the middle of a range, where a signed value is 0, can be stored.
+STEP = (np.array([high for _, _, high in PROPERTIES], np.float32) - LOWEST) / 254
+
+RGB_SCALE = 257
+WEIGHT_SCALE = 65535
+
+LAYOUT = np.dtype(
+    [
+        ("rgb", "<u2", (3, MAX_COLORS)),  # mean sRGB, times RGB_SCALE
+        ("weight", "<u2", (MAX_COLORS,)),  # heaviest first, times WEIGHT_SCALE; 0 if unused
+        ("backdrop", "u1", (MAX_COLORS,)),  # share of the color, times 255
+        ("properties", "u1", (len(PROPERTIES), MAX_COLORS)),
+        ("proximity", "u1", (BANDS, MAX_COLORS, MAX_COLORS)),  # [band, j, i]: 255 √(j around i)
+        ("thumbnail", "u1", (THUMBNAIL, THUMBNAIL)),
+    ]
+)
