@@ -1,0 +1,131 @@
+"""Files of fixed-size entries, one a slot, that are mapped into memory and never trusted.
+
+Each entry is sealed with its row's key and checked whenever it is read. So a file that is torn,
+stale or another collection's costs a repair, and opening one costs nothing.
+"""
+
+import mmap
+import os
+import zlib
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxhist_index.embedded.kernels import LANES, Words, gather, inner_products, seal_entries
+from proxhist_index.embedded.ledger import Keys, Mask, Slots
+from proxhist_plugin.extractor import Floats
+
+_ROOM = 64  # a file grows by one part in this many, so that readers seldom map it again
+
+
+class DamagedCacheError(Exception):
+    """An entry is missing or its seal is broken. The store repairs it, and tries again."""
+
+
+class Entries:
+    """`size` bytes for each slot. `meaning` names what the bytes are, and goes into the seals."""
+
+    def __init__(self, path: Path, size: int, meaning: str) -> None:
+        self.path = path
+        self.size = size
+        self._width = -(-size // 4) + 1
+        self._salt = zlib.crc32(meaning.encode())
+        self._words: Words = np.zeros((0, self._width), np.uint32)
+
+    def read(self, slots: Slots, keys: Keys) -> NDArray[np.uint8]:
+        payloads, sound = self._gather(self._covering(keys), slots, keys)
+        if not sound.all():
+            raise DamagedCacheError
+        return payloads
+
+    def read_sound(self, slots: Slots, keys: Keys) -> tuple[NDArray[np.uint8], Mask]:
+        """The entries that are present and sound, and which those are."""
+        words = self._words
+        sound = slots < len(words)
+        payloads, intact = self._gather(words, slots[sound], keys)
+        sound[sound] = intact
+        return payloads[intact], sound
+
+    def write(self, slots: Slots, keys: Keys, payloads: NDArray[np.uint8]) -> None:
+        """`slots` ascend, and `keys` are theirs. A full disk is an error here, not in a map."""
+        if not len(slots):
+            return
+        words = np.zeros((len(slots), self._width), np.uint32)
+        words.view(np.uint8)[:, : self.size] = payloads
+        seal_entries(words, keys, self._salt)
+        breaks = [0, *(np.flatnonzero(np.diff(slots) != 1) + 1).tolist(), len(slots)]
+        with open(self.path, "r+b", opener=_creating) as file:
+            for start, stop in zip(breaks, breaks[1:], strict=False):
+                file.seek(int(slots[start]) * 4 * self._width)
+                file.write(words[start:stop].data)
+
+    def reserve(self, length: int) -> None:
+        """Make room for `length` slots and a few more. Only the writer may."""
+        needed = length * 4 * self._width
+        with open(self.path, "r+b", opener=_creating) as file:
+            if file.seek(0, os.SEEK_END) < needed:
+                file.seek(needed + needed // _ROOM - 1)
+                file.write(b"\0")
+
+    def remap(self) -> Words:
+        """Look at the file that now has our name."""
+        try:
+            with self.path.open("rb") as file:
+                length = os.fstat(file.fileno()).st_size // (4 * self._width)
+                memory = mmap.mmap(file.fileno(), length * 4 * self._width, access=mmap.ACCESS_READ)
+            words = np.frombuffer(memory, np.uint32, length * self._width)
+        except (OSError, ValueError):  # missing, unreadable or empty
+            words = np.frombuffer(b"", np.uint32)
+        self._words = words = words.reshape(-1, self._width)
+        return words
+
+    def _covering(self, keys: Keys) -> Words:
+        """Mapped entries, up to the last that is alive."""
+        words = self._words
+        if len(words) < len(keys):
+            words = self.remap()
+            if not (keys[len(words) :] & 1).all():
+                raise DamagedCacheError
+        return words
+
+    def _gather(self, words: Words, slots: Slots, keys: Keys) -> tuple[NDArray[np.uint8], Mask]:
+        out, sound = np.empty((len(slots), self._width - 1), np.uint32), np.empty(len(slots), bool)
+        if len(slots):
+            gather(words, slots, keys, self._salt, out, sound)
+        return np.ascontiguousarray(out.view(np.uint8)[:, : self.size]), sound
+
+
+class Vectors(Entries):
+    """Vectors at 8 bits a dimension, each with its own scale."""
+
+    def __init__(self, path: Path, dimension: int, meaning: str) -> None:
+        self.dimension = -(-dimension // LANES) * LANES
+        super().__init__(path, self.dimension + 4, meaning)
+
+    def padded(self, vectors: Floats) -> Floats:
+        out = np.zeros((*vectors.shape[:-1], self.dimension), np.float32)
+        out[..., : vectors.shape[-1]] = vectors
+        return out
+
+    def encode(self, vectors: Floats) -> NDArray[np.uint8]:
+        vectors = np.nan_to_num(self.padded(vectors), posinf=0, neginf=0)
+        scales = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), np.float32(1e-30)) / 127
+        codes = np.rint(vectors / scales).astype(np.int8)
+        return np.hstack([codes.view(np.uint8), scales.view(np.uint8)])
+
+    def decode(self, slots: Slots, keys: Keys) -> Floats:
+        payloads = self.read(slots, keys)
+        return payloads.view(np.int8)[:, :-4] * payloads.view(np.float32)[:, -1:]
+
+    def scores(self, slots: Slots, keys: Keys, query: Floats) -> Floats:
+        """Inner products with a query that has been `padded`."""
+        words, out = self._covering(keys), np.empty(len(slots), np.float32)
+        views = words, words.view(np.int8), words.view(np.float32)
+        if not inner_products(*views, slots, keys, self._salt, query, out):
+            raise DamagedCacheError
+        return out
+
+
+def _creating(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_CREAT, 0o666)

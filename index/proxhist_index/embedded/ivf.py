@@ -1,0 +1,173 @@
+"""The FAISS index of one space: inverted lists of 4-bit codes, and the file that holds them."""
+
+import functools
+import math
+import mmap
+import secrets
+import struct
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from proxhist_index.embedded.columns import Selection
+from proxhist_index.embedded.kernels import walk_lists
+from proxhist_index.embedded.ledger import Ledger, Slots
+from proxhist_plugin.extractor import Floats
+
+_TRAILER = struct.Struct("<qqq")  # slots covered, the last one's key, rows when trained
+_CHECKSUM_BLOCK = 4096
+_SAMPLES_A_LIST = 40
+_ADD_CHUNK = 16384
+_OVERFETCH = 2  # FAISS's codes are coarse, so it returns this many times the shortlist
+_DENSE = 1 / 3  # a filter that keeps this share can be applied to what FAISS returns
+
+Decode = Callable[[Slots], Floats]
+
+
+class Ivf:
+    """Holds the rows that were alive in the first `covered` slots. Never changed once built."""
+
+    def __init__(self, index: Any, covered: int, last_key: int, trained_on: int) -> None:
+        self.covered, self.last_key, self.trained_on = covered, last_key, trained_on
+        self._index = index
+        self._lists = faiss.downcast_index(index.index)
+
+    @classmethod
+    def train(cls, ledger: Ledger, decode: Decode) -> Self:
+        """An empty index, with as many lists as suit the ledger's rows."""
+        lists = max(1, min(round(2 * math.sqrt(ledger.count)), ledger.count // _SAMPLES_A_LIST))
+        alive = np.flatnonzero(ledger.alive)
+        chosen = np.random.default_rng(0).permutation(alive)[: lists * _SAMPLES_A_LIST]
+        sample = decode(chosen)
+        dimension = sample.shape[1]
+        # A rotation spreads the variance evenly over the codes, each of which has two dimensions.
+        description = f"RR{dimension},IVF{lists},PQ{dimension // 2}x4fsr"
+        with _one_thread():
+            index = faiss.index_factory(dimension, description, faiss.METRIC_INNER_PRODUCT)
+            with _by_distance(index) as inner:
+                inner.cp.spherical, inner.cp.niter = False, 8
+                inner.cp.min_points_per_centroid = inner.pq.cp.min_points_per_centroid = 1
+                inner.pq.cp.niter, inner.pq.cp.max_points_per_centroid = 8, 64
+                index.train(sample)
+        return cls(index, 0, 0, ledger.count)
+
+    def extended(self, ledger: Ledger, decode: Decode) -> Self:
+        """A copy that covers the whole ledger."""
+        fresh = self.covered + np.flatnonzero(ledger.alive[self.covered :])
+        with _one_thread():
+            index = faiss.deserialize_index(faiss.serialize_index(self._index))
+            with _by_distance(index):
+                for start in range(0, len(fresh), _ADD_CHUNK):
+                    slots = fresh[start : start + _ADD_CHUNK]
+                    index.add_with_ids(decode(slots), slots)
+        return type(self)(index, len(ledger), int(ledger.keys[-1]) & ~1, self.trained_on)
+
+    def belongs_to(self, ledger: Ledger) -> bool:
+        """Keys have random gaps, so one key vouches for the history before it."""
+        return self.covered <= len(ledger) and ledger.keys[self.covered - 1] & ~1 == self.last_key
+
+    def candidates(self, query: Floats, size: int, selection: Selection) -> Slots:
+        """Covered slots of the selection, at least `size` if there are, that hold the nearest."""
+        mask, share = selection.mask, selection.count / len(selection.mask)
+        probes = self._probes(size)
+        if share >= _DENSE:
+            slots = self._search(query, int(_OVERFETCH * size / share), int(probes / share**0.5))
+            slots = slots[(slots >= 0) & (slots < len(mask))]
+            slots = slots[mask[slots]]
+            if len(slots) >= size * (1 + _OVERFETCH) // 2:
+                return slots
+        wanted = max(probes * self._lists.ntotal // self._lists.nlist // 2, 8 * size)
+        if selection.count <= wanted:
+            return np.flatnonzero(mask[: self.covered])
+        return self._walk(query, wanted, selection)
+
+    def save(self, path: Path, meaning: str) -> None:
+        """A FAISS file with a trailer. It appears whole or not at all."""
+        body = faiss.serialize_index(self._index)
+        trailer = _TRAILER.pack(self.covered, self.last_key, self.trained_on)
+        partial = path.with_suffix(f".{secrets.token_hex(4)}.partial")
+        try:
+            with partial.open("wb") as file:
+                file.writelines([body.data, trailer, _checksum(body, trailer, meaning)])
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    @classmethod
+    def load(cls, path: Path, meaning: str) -> Self | None:
+        """None unless the file is as it was saved: FAISS itself would believe anything."""
+        try:
+            with path.open("rb") as file:
+                memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except (OSError, ValueError):  # missing, unreadable or empty
+            return None
+        body = np.frombuffer(memory, np.uint8)[: -_TRAILER.size - 4]
+        trailer = memory[-_TRAILER.size - 4 : -4]
+        if not len(body) or memory[-4:] != _checksum(body, trailer, meaning):
+            return None
+        try:
+            index = faiss.read_index(faiss.PyCallbackIOReader(memory.read))
+        except RuntimeError:  # written by a later FAISS
+            return None
+        return cls(index, *_TRAILER.unpack(trailer))
+
+    def _probes(self, size: int) -> int:
+        """How many lists to scan for a shortlist of `size`."""
+        return math.ceil(self._lists.nlist**0.25 * math.sqrt(size) / 2)
+
+    def _search(self, query: Floats, count: int, probes: int) -> Slots:
+        parameters = faiss.SearchParametersIVF()
+        parameters.nprobe = min(probes, self._lists.nlist)
+        with _one_thread():
+            return self._index.search(query[None], count, params=parameters)[1][0]
+
+    def _walk(self, query: Floats, wanted: int, selection: Selection) -> Slots:
+        """The selection's slots in the nearest lists, however far it takes to find enough."""
+        with _one_thread():
+            rotated = self._index.chain.at(0).apply(query[None])
+            order = self._lists.quantizer.search(rotated, self._lists.nlist)[1][0]
+        members, starts = self._members
+        out = np.empty(wanted + np.diff(starts).max() + 1, np.int64)
+        return out[: walk_lists(members, starts, order[order >= 0], selection.mask, wanted, out)]
+
+    @functools.cached_property
+    def _members(self) -> tuple[NDArray[np.int32], Slots]:
+        """The slots of all lists end to end, and where each list starts."""
+        lists = self._lists.invlists
+        sizes = [lists.list_size(number) for number in range(self._lists.nlist)]
+        parts = [faiss.rev_swig_ptr(lists.get_ids(n), size) for n, size in enumerate(sizes) if size]
+        return np.concatenate(parts, dtype=np.int32), np.cumsum([0, *sizes])
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """OpenMP's threads do not survive a fork. The setting is the calling thread's own."""
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
+
+
+@contextmanager
+def _by_distance(index: Any) -> Iterator[Any]:
+    """Rows join the list whose mean is nearest, though queries rank lists by inner product."""
+    lists = faiss.downcast_index(index.index)
+    lists.quantizer.metric_type = faiss.METRIC_L2
+    yield lists
+    lists.quantizer.metric_type = faiss.METRIC_INNER_PRODUCT
+
+
+def _checksum(body: NDArray[np.uint8], trailer: bytes, meaning: str) -> bytes:
+    """A CRC of the sums of blocks, which is several times quicker than a CRC of the bytes."""
+    whole = len(body) - len(body) % _CHECKSUM_BLOCK
+    sums = body[:whole].view("<u8").reshape(-1, _CHECKSUM_BLOCK // 8).sum(axis=1)
+    rest = body[whole:].tobytes() + trailer + meaning.encode()
+    return zlib.crc32(sums.astype("<u8").tobytes() + rest).to_bytes(4, "little")

@@ -1,0 +1,134 @@
+"""The store's compiled loops.
+
+An entry is a row of 32-bit words, of which the last is a seal over the others and the row's key.
+A vector's entry holds 8-bit codes, padded to a multiple of `LANES`, and then their scale.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from proxhist_index.embedded.ledger import Keys, Mask, Slots
+from proxhist_plugin import simd
+from proxhist_plugin.compiled import kernel
+from proxhist_plugin.extractor import Floats
+
+LANES = 16
+
+Words = NDArray[np.uint32]
+
+
+@intrinsic
+def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start loading the cache line of a C-contiguous array's element."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *(cgutils.int32_t(flag) for flag in (0, 3, 1))])
+
+    return types.void(array, types.intp), generate
+
+
+@kernel
+def _seal(words: Words, row: int, key: int) -> np.uint32:
+    """A sum of the words, each times its own odd factor, and of the key; never 0."""
+    total = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
+    factor = np.uint32(0x85EBCA6B)
+    for column in range(words.shape[1] - 1):
+        total += np.uint64(words[row, column]) * np.uint64(factor)
+        factor = np.uint32(factor + np.uint32(0x3C6EF372))
+    total = (total ^ total >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
+    return max(np.uint32(total >> np.uint64(32)), np.uint32(1))
+
+
+@kernel
+def seal_entries(words: Words, keys: Keys, salt: int) -> None:
+    for row in range(len(words)):
+        words[row, -1] = _seal(words, row, keys[row] ^ salt)
+
+
+@kernel
+def gather(words: Words, slots: Slots, keys: Keys, salt: int, out: Words, sound: Mask) -> None:
+    """Copy the entries at `slots`, less their seals, and note whether each seal holds."""
+    width = words.shape[1]
+    for n in range(len(slots)):
+        ahead = slots[min(n + 3, len(slots) - 1)]
+        _prefetch(keys, ahead)
+        for column in range(0, width, 16):
+            _prefetch(words, ahead * width + column)
+        slot = slots[n]
+        for column in range(width - 1):
+            out[n, column] = words[slot, column]
+        sound[n] = words[slot, width - 1] == _seal(words, slot, keys[slot] ^ salt)
+
+
+@kernel
+def inner_products(
+    words: Words,
+    codes: NDArray[np.int8],
+    scales: Floats,
+    slots: Slots,
+    keys: Keys,
+    salt: int,
+    query: Floats,
+    out: Floats,
+) -> bool:
+    """Score the vectors at `slots`; the first three arrays are one memory. Do all seals hold?"""
+    width, sound = words.shape[1], True
+    for n in range(len(slots)):
+        ahead = slots[min(n + 8, len(slots) - 1)]
+        _prefetch(keys, ahead)
+        for column in range(0, width + 15, 16):
+            _prefetch(words, ahead * width + min(column, width - 1))
+        slot = slots[n]
+        sums = simd.splat(np.float32(0), LANES)
+        for start in range(0, len(query), LANES):
+            values = simd.convert(simd.load(codes, 4 * slot * width + start, LANES), np.float32)
+            sums = simd.muladd(values, simd.load(query, start, LANES), sums)
+        out[n] = simd.total(sums) * scales[slot, width - 2]
+        sound &= words[slot, width - 1] == _seal(words, slot, keys[slot] ^ salt)
+    return sound
+
+
+@kernel
+def walk_lists(
+    members: NDArray[np.int32], starts: Slots, order: Slots, mask: Mask, wanted: int, out: Slots
+) -> int:
+    """Collect the slots in `mask` from whole lists, in `order`, until there are `wanted`."""
+    count = 0
+    for number in order:
+        for position in range(starts[number], starts[number + 1]):
+            slot = members[position]
+            out[count] = slot
+            count += slot < len(mask) and mask[slot]
+        if count >= wanted:
+            break
+    return count
+
+
+@kernel
+def mark_ranges(
+    values: NDArray[np.float64],
+    offsets: NDArray[np.uint16],
+    lows: NDArray[np.float64],
+    highs: NDArray[np.float64],
+    marks: Mask,
+) -> None:
+    """Mark the offsets of the ascending `values` that lie in any of the ranges."""
+    for n in range(len(lows)):
+        first, size = 0, len(values)
+        while size > 0:
+            half = size // 2
+            first += (size - half) * (values[first + half] < lows[n])
+            size = half
+        while first < len(values) and values[first] <= highs[n]:
+            marks[offsets[first]] = True
+            first += 1

@@ -1,0 +1,104 @@
+"""Which row each slot of the caches belongs to.
+
+A row gets a new key whenever its descriptor is written, and the next free slot. Keys are even and
+ascending; a slot whose row has gone holds its key plus one. The ledger is kept in SQLite, a page of
+slots at a time, so it changes with the rows and a reader fetches only the pages that changed.
+"""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+import numpy as np
+from numpy.typing import NDArray
+
+PAGE = 1024
+
+Slots = NDArray[np.int64]
+Keys = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+NONE: Slots = np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The slots at one commit. A new generation numbers them afresh."""
+
+    generation: str
+    version: int
+    keys: Keys
+    alive: Mask
+    count: int
+    page_versions: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def slots_of(self, keys: Sequence[int]) -> Slots:
+        return np.searchsorted(self.keys, np.array(keys, np.int64))
+
+
+EMPTY = Ledger("", -1, NONE, np.zeros(0, np.bool_), 0, NONE)
+
+
+def read_ledger(db: Connection, known: Ledger) -> Ledger:
+    """The ledger of `db`'s snapshot, built on what is still true of `known`."""
+    generation, version = db.execute("SELECT generation, version FROM state").fetchone()
+    if generation != known.generation or version < known.version:
+        known = EMPTY
+    if version == known.version:
+        return known
+    changed = db.execute(
+        "SELECT page, version, keys FROM ledger WHERE version > ?", [known.version]
+    ).fetchall()
+    length = max([len(known)] + [page * PAGE + len(data) // 8 for page, _, data in changed])
+    keys, alive = _grown(known.keys, length), _grown(known.alive, length)
+    page_versions = _grown(known.page_versions, -(-length // PAGE))
+    for page, page_version, data in changed:
+        part = np.frombuffer(data, "<i8")
+        span = slice(page * PAGE, page * PAGE + len(part))
+        keys[span], alive[span], page_versions[page] = part, part & 1 == 0, page_version
+    return Ledger(generation, version, keys, alive, int(np.count_nonzero(alive)), page_versions)
+
+
+def new_keys(db: Connection, count: int) -> Keys:
+    """Keys that no other row has had, here or, but for rare chance, in a copy of the collection.
+
+    Cached entries are sealed with their key. The random gap keeps a copy that went its own way, or
+    a transaction that never committed, from leaving entries that pass for ours.
+    """
+    (last,) = db.execute("SELECT last_key FROM state").fetchone()
+    keys = last + 2 * (1 + secrets.randbits(24) + np.arange(count, dtype=np.int64))
+    db.execute("UPDATE state SET last_key = ?", [int(keys[-1])])
+    return keys
+
+
+def revise(
+    db: Connection, ledger: Ledger, added: Keys = NONE, dead: Slots = NONE, touched: Slots = NONE
+) -> None:
+    """Write the next version. `touched` are the slots whose metadata changed."""
+    length = len(ledger)
+    changed = np.concatenate([dead, touched, length + np.arange(len(added))])
+    (version,) = db.execute("SELECT version + 1 FROM state").fetchone()
+    for page in sorted(set((changed // PAGE).tolist())):
+        start, stop = page * PAGE, (page + 1) * PAGE
+        fresh = added[max(start - length, 0) : max(stop - length, 0)]
+        part = np.concatenate([ledger.keys[start:stop], fresh]).astype("<i8")
+        part[dead[(dead >= start) & (dead < stop)] - start] |= 1
+        db.execute("REPLACE INTO ledger VALUES (?, ?, ?)", [page, version, part.tobytes()])
+    db.execute("UPDATE state SET version = ?", [version])
+
+
+def renumber(db: Connection) -> Ledger:
+    """Start a generation that has one slot for each row, and no other."""
+    keys = np.fromiter((key for (key,) in db.execute("SELECT key FROM rows ORDER BY 1")), np.int64)
+    db.execute("DELETE FROM ledger")
+    db.execute("UPDATE state SET generation = ?", [secrets.token_hex(8)])
+    revise(db, EMPTY, added=keys)
+    return read_ledger(db, EMPTY)
+
+
+def _grown(array: NDArray[np.generic], length: int) -> NDArray[np.generic]:
+    return np.concatenate([array, np.zeros(length - len(array), array.dtype)])

@@ -1,0 +1,121 @@
+"""The caches of one space: its vectors, its records and, from a certain size, its FAISS index."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from proxhist_index.embedded.columns import Selection
+from proxhist_index.embedded.entries import Entries, Vectors
+from proxhist_index.embedded.ledger import Keys, Ledger, Slots
+from proxhist_index.embedded.tables import to_json
+from proxhist_plugin.extractor import Floats
+from proxhist_plugin.store import Projection, Schema
+
+if TYPE_CHECKING:
+    from proxhist_index.embedded.ivf import Ivf
+
+INDEX_FROM = 8192  # rows; scanning fewer vectors is as quick as asking an index
+
+# Slots that the index does not cover yet, the tail, are scanned. It may be one part in so many:
+SETTLED = 256  # once a writer turns to searching, or closes
+WRITING = 8  # while rows pour in, so that rewriting the index stays a small part of the work
+ABANDONED = 3  # before a reader concludes that no writer will see to it
+
+_CACHE_FORMAT = 1
+_RETRAIN_GROWTH = 2
+
+
+class SpaceCache:
+    """The files of one space in one generation."""
+
+    def __init__(self, folder: Path, schema: Schema, name: str, generation: str) -> None:
+        space, version = schema.spaces[name], schema.header.summary_version
+        self._meaning = to_json([_CACHE_FORMAT, name, version, space.dimension, space.record_size])
+        digest = hashlib.blake2b(self._meaning.encode(), digest_size=4).hexdigest()
+        self.stem = f"{''.join(filter(str.isalnum, name))}-{digest}-{generation}"
+        self.vectors = Vectors(folder / f"{self.stem}.vectors", space.dimension, self._meaning)
+        self.records = Entries(folder / f"{self.stem}.records", space.record_size, self._meaning)
+        self.index_path = folder / f"{self.stem}.faiss"
+        self._index: Ivf | None = None
+        self._seen: object = None  # which file the index was loaded from, or saved as
+        self._building = threading.Lock()
+
+    def paths(self) -> list[Path]:
+        return [self.vectors.path, self.records.path, self.index_path]
+
+    def write(self, slots: Slots, keys: Keys, projection: Projection) -> None:
+        self.vectors.write(slots, keys, self.vectors.encode(projection.vectors))
+        self.records.write(slots, keys, projection.records)
+
+    def nearest(self, ledger: Ledger, vector: Floats, size: int, selection: Selection) -> Slots:
+        """The `size` selected slots whose vectors have the largest inner products, roughly."""
+        if selection.count <= size:
+            return np.flatnonzero(selection.mask)
+        query, index = self.vectors.padded(vector), self._index
+        if index is None or ledger.count < INDEX_FROM:
+            slots = np.flatnonzero(selection.mask)
+        else:
+            tail = index.covered + np.flatnonzero(selection.mask[index.covered :])
+            slots = np.concatenate([index.candidates(query, size, selection), tail])
+        if len(slots) <= size:
+            return slots
+        scores = self.vectors.scores(slots, ledger.keys, query)
+        return slots[np.argpartition(scores, -size)[-size:]]
+
+    def keep_indexed(self, ledger: Ledger, parts: int, latest: Callable[[], Ledger]) -> None:
+        """Have an index whose tail is at most one of `parts`, if the ledger is long enough.
+
+        Another process may have saved one that is ahead of `ledger`, but not of `latest()`.
+        """
+        if ledger.count < INDEX_FROM or self._covers(ledger, max(parts, SETTLED)):
+            return
+        # A thread that has some index goes on with it while another builds.
+        if not self._building.acquire(blocking=self._index is None):
+            return
+        try:
+            self._load(latest)
+            if not self._covers(ledger, parts):
+                self._build(ledger)
+        finally:
+            self._building.release()
+
+    def _covers(self, ledger: Ledger, parts: int) -> bool:
+        index = self._index
+        allowed = max(len(ledger), INDEX_FROM * 4) // parts
+        return index is not None and len(ledger) - index.covered <= max(allowed, INDEX_FROM // 8)
+
+    def _load(self, latest: Callable[[], Ledger]) -> None:
+        from proxhist_index.embedded.ivf import Ivf
+
+        found = self._identity()
+        if found != self._seen:
+            index = Ivf.load(self.index_path, self.stem + self._meaning)
+            if index and index.belongs_to(latest()):
+                self._index = index
+            self._seen = found
+
+    def _build(self, ledger: Ledger) -> None:
+        from proxhist_index.embedded.ivf import Ivf
+
+        def decode(slots: Slots) -> Floats:
+            return self.vectors.decode(slots, ledger.keys)
+
+        index = self._index
+        if index is None or ledger.count >= _RETRAIN_GROWTH * index.trained_on:
+            index = Ivf.train(ledger, decode)
+        self._index = index = index.extended(ledger, decode)
+        with suppress(OSError):  # in a read-only or full place it serves from memory
+            index.save(self.index_path, self.stem + self._meaning)
+        self._seen = self._identity()
+
+    def _identity(self) -> object:
+        try:
+            status = self.index_path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns
