@@ -2,40 +2,134 @@
 
 import io
 import os
+from numbers import Real
 from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from proxhist_plugin.errors import ImageError
-from proxhist_plugin.loading.shrink import shrink
+from proxhist_plugin.errors import UsageError
+from proxhist_plugin.loading.arrays import from_array
+from proxhist_plugin.loading.decoding import from_file, from_image
+from proxhist_plugin.loading.formats import MAX_PIXELS, Refusal
+from proxhist_plugin.loading.orientation import stored_box, turned, turned_size
+from proxhist_plugin.loading.profiles import to_srgb
+from proxhist_plugin.loading.raster import Raster
+from proxhist_plugin.loading.shrink import Box, shrink
+from proxhist_plugin.loading.sources import copy_of, image_error, open_picture
+
+__all__ = [
+    "MAX_PIXELS",
+    "Box",
+    "ChannelOrder",
+    "Picture",
+    "Source",
+    "load",
+    "open_upright",
+    "upright_size",
+]
 
 Source = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | NDArray[Any]
 ChannelOrder = Literal["rgb", "bgr"]
-Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels of the upright picture
 
 # (side, side, 4) upright sRGB, C-contiguous and writable. The fourth channel is a mask: 255 for a
 # visible pixel, and 0, with black beside it, for a transparent one. At least one is visible.
 Picture = NDArray[np.uint8]
 
+_WORD = np.dtype("<u4")  # one pixel
+_VISIBLE = np.uint32(0xFF000000)
+
 
 def load(
     source: Source, side: int, *, channel_order: ChannelOrder = "rgb", box: Box | None = None
 ) -> Picture:
-    """The picture, or the part of it in `box`; `ImageError` if it cannot be read."""
+    """The picture, or the part of it in `box`; `ImageError` if it cannot be read.
+
+    `box` is left, top, right and bottom, in pixels of the upright picture. `channel_order`
+    concerns arrays alone.
+    """
+    if channel_order not in ("rgb", "bgr"):
+        raise UsageError(f"channel_order must be 'rgb' or 'bgr', not {channel_order!r}")
+    box = None if box is None else _whole_box(box)
+    extent = min(box[2] - box[0], box[3] - box[1]) if box else None
+    # Below twice the side, a reduced JPEG would differ visibly from its own full decode.
+    raster = _read(source, 2 * side, extent, channel_order)
+    small = shrink(raster.pixels, side, raster.transparent, _part(raster, box), raster.scale)
+    if raster.orientation != 1:
+        small = turned(small.view(_WORD), raster.orientation).copy().view(np.uint8)
+    picture = to_srgb(small, raster)
+    visible = small[..., 3:] > 0 if raster.transparent else None
+    words = picture.view(_WORD)
+    words |= _VISIBLE
+    if visible is not None:
+        if not visible.any():
+            refusal = Refusal(f"the {'box' if box else 'picture'} is wholly transparent")
+            raise image_error(source, refusal) from refusal
+        words *= visible
+    return picture
+
+
+def open_upright(source: Source, longest_side: int) -> Image.Image:
+    """The picture for showing: upright, in sRGB with alpha, its aspect kept, never enlarged."""
+    raster = _read(source, longest_side)
+    channels = raster.pixels.shape[2]
+    image = Image.fromarray(raster.pixels[..., 0] if channels == 1 else raster.pixels)
+    if channels == 4 and not raster.transparent:  # the fourth channel must not weigh the others
+        image = Image.frombuffer("CMYK", image.size, raster.pixels.data, "raw", "CMYK", 0, 1)
+    ratio = min(longest_side / max(raster.size), 1)
+    width, height = (max(round(length * ratio), 1) for length in raster.size)
+    image = image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)
+    small = np.asarray(image if channels == 4 else image.convert("RGBA"))
+    small = turned(small, raster.orientation).copy()
+    shown = to_srgb(small, raster)
+    shown[..., 3] = small[..., 3] if raster.transparent else 255
+    return Image.fromarray(shown).copy()
+
+
+def upright_size(source: Source) -> tuple[int, int]:
+    """Width and height, in the pixels that a `box` counts in."""
+    raster = _read(source, 1)
+    return turned_size(raster.size, raster.orientation)
+
+
+def _read(
+    source: Source, least: int, extent: int | None = None, channel_order: ChannelOrder = "rgb"
+) -> Raster:
     try:
+        if isinstance(source, str | os.PathLike):
+            with open_picture(source) as file:
+                return from_file(file, least, extent)
         if isinstance(source, np.ndarray):
-            image = Image.fromarray(source[..., ::-1] if channel_order == "bgr" else source)
-        elif isinstance(source, Image.Image):
-            image = source
-        else:
-            image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
-            if box is None:
-                image.draft("RGB", (2 * side, 2 * side))
-        image = image.crop(box) if box else image
-        transparent = image.has_transparency_data
-        return shrink(np.asarray(image.convert("RGBA")), side, transparent)
-    except OSError as error:
-        name = str(source) if isinstance(source, str | os.PathLike) else type(source).__name__
-        raise ImageError(name, str(error)) from error
+            return from_array(source, "BGR" if channel_order == "bgr" else "RGB")
+        if isinstance(source, bytes | bytearray | memoryview):
+            return from_file(io.BytesIO(source), least, extent)
+        if isinstance(source, Image.Image):
+            return from_image(source, least, extent)
+        if hasattr(source, "read"):
+            return from_file(copy_of(source), least, extent)
+        raise Refusal("not a picture; pass a path, bytes, a file object, a PIL image or an array")
+    except Exception as error:  # decoders raise errors of many types on damaged files
+        raise image_error(source, error) from error
+
+
+def _whole_box(box: Any) -> Box:
+    """Fractions, as detectors give them, are rounded."""
+    edges = list(box) if np.iterable(box) else []
+    if len(edges) != 4 or not all(isinstance(e, Real) and abs(float(e)) < 1e18 for e in edges):
+        raise UsageError(f"a box is four numbers: left, top, right, bottom; not {box!r}")
+    left, top, right, bottom = (round(float(edge)) for edge in edges)
+    if left >= right or top >= bottom:
+        raise UsageError(
+            f"the box {left, top, right, bottom} is empty: it is left, top, right, bottom in pixels"
+        )
+    return left, top, right, bottom
+
+
+def _part(raster: Raster, box: Box | None) -> Box:
+    if box is None:
+        return 0, 0, *raster.size
+    width, height = turned_size(raster.size, raster.orientation)
+    if min(box) < 0 or box[2] > width or box[3] > height:
+        raise UsageError(f"the box {box} reaches outside the picture, which is {width} × {height}")
+    return stored_box(box, raster.size, raster.orientation)

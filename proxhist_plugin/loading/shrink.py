@@ -1,89 +1,138 @@
 """The exact area average. Whole-number weights and one rounding make it symmetric."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_plugin.compiled import kernel
+from proxhist_plugin.compiled import frozen, kernel
 from proxhist_plugin.simd import convert, load, muladd, splat, store
 
+Pixels = NDArray[np.uint8]  # (height, width, channels), C-contiguous
+Box = tuple[int, int, int, int]  # left, top, right, bottom
+Windows = tuple[NDArray[np.int64], NDArray[np.float64]]  # see `_windows`
 
+_LANES = 64  # one cache line of a row
+
+
+@lru_cache(maxsize=256)
 @kernel
-def _overlaps(length: int, side: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """For each output pixel, the first input pixel of a window, and the window's weights.
+def _windows(start: int, stop: int, scale: int, side: int) -> Windows:
+    """For each output pixel along one axis, the first input pixel of a window, and its weights.
 
-    Input pixel i covers [i * side, (i + 1) * side) and output pixel j covers
-    [j * length, (j + 1) * length), so overlaps are whole numbers that add up to `length`.
+    With n = stop - start, output pixel j covers [start * side + j * n, ... + n), and input pixel
+    i covers [i * step, (i + 1) * step) with step = scale * side. So overlaps are whole numbers
+    that add up to n.
     """
+    length, step, origin = stop - start, scale * side, start * side
     taps = 0
     for j in range(side):
-        taps = max(taps, ((j + 1) * length - 1) // side - j * length // side + 1)
+        low = origin + j * length
+        taps = max(taps, (low + length - 1) // step - low // step + 1)
     first, weights = np.empty(side, np.int64), np.empty((side, taps))
     for j in range(side):
-        first[j] = min(j * length // side, length - taps)
+        low = origin + j * length
+        first[j] = min(low // step, (stop - 1) // scale + 1 - taps)
         for tap in range(taps):
-            start = (first[j] + tap) * side
-            weights[j, tap] = max(min(start + side, (j + 1) * length) - max(start, j * length), 0)
+            edge = (first[j] + tap) * step
+            weights[j, tap] = max(min(edge + step, low + length) - max(edge, low), 0)
     return first, weights
 
 
 @kernel
-def _shrink_opaque(pixels: NDArray[np.uint8], side: int) -> NDArray[np.uint8]:
-    height, width, _ = pixels.shape
-    tops, downs = _overlaps(height, side)
-    lefts, acrosses = _overlaps(width, side)
-    out, line = np.empty((side, side, 4), np.uint8), np.empty(4 * width, np.int32)
-    rows, scale = pixels.reshape(height, 4 * width), 1 / (height * width)
-    for y in range(side):
-        line[:] = 0
-        for tap in range(downs.shape[1]):
-            row, weight = rows[tops[y] + tap], np.uint16(downs[y, tap])
-            for i in range(4 * width):
-                line[i] += np.int32(row[i]) * np.int32(weight)
-        for x in range(side):
-            sums = splat(height * width // 2 + 0.25, 4)  # the quarter outweighs the error of scale
-            for tap in range(acrosses.shape[1]):
-                pixel = convert(load(line, 4 * (lefts[x] + tap), 4), np.float64)
-                sums = muladd(pixel, acrosses[x, tap], sums)
-            store(out, 4 * (y * side + x), convert(sums * scale, np.uint8))
-            out[y, x, 3] = 255
-    return out
+def _add_rows(
+    pixels: Pixels, top: int, weights: NDArray[np.float64], line: NDArray[np.int32]
+) -> None:
+    """The weighted sum of the rows from `top` down."""
+    stride = pixels.shape[1] * pixels.shape[2]
+    for i in range(0, stride - _LANES + 1, _LANES):
+        sums = splat(np.int32(0), _LANES)
+        for tap in range(len(weights)):
+            row = convert(load(pixels, (top + tap) * stride + i, _LANES), np.int32)
+            sums += row * np.int32(weights[tap])
+        store(line, i, sums)
+    for i in range(stride - stride % _LANES, stride):
+        rest = splat(np.int32(0), 1)
+        for tap in range(len(weights)):
+            value = convert(load(pixels, (top + tap) * stride + i, 1), np.int32)
+            rest += value * np.int32(weights[tap])
+        store(line, i, rest)
 
 
 @kernel
-def _shrink_transparent(pixels: NDArray[np.uint8], side: int) -> NDArray[np.uint8]:
-    height, width, _ = pixels.shape
-    tops, downs = _overlaps(height, side)
-    lefts, acrosses = _overlaps(width, side)
-    sums, line = np.zeros((side, side, 4)), np.empty(4 * width)
+def _shrink_opaque(pixels: Pixels, down: Windows, across: Windows, area: int) -> Pixels:
+    """Four output rows go together, so that they share the cost of the short loop over taps."""
+    (tops, downs), (lefts, acrosses) = down, across
+    side, channels = len(tops), pixels.shape[2]
+    pitch = pixels.shape[1] * channels + 3  # every pixel is read as four lanes
+    lines, out = np.zeros((4, pitch), np.int32), np.empty((side + 3, side, 4), np.uint8)
+    half, scale = splat(area // 2 + 0.25, 4), 1 / area  # the quarter outweighs the error of scale
+    for y in range(0, side, 4):
+        for k in range(min(4, side - y)):
+            _add_rows(pixels, tops[y + k], downs[y + k], lines[k])
+        for x in range(side):
+            a = b = c = d = half
+            for tap in range(acrosses.shape[1]):
+                at, weight = (lefts[x] + tap) * channels, acrosses[x, tap]
+                a = muladd(convert(load(lines, at, 4), np.float64), weight, a)
+                b = muladd(convert(load(lines, at + pitch, 4), np.float64), weight, b)
+                c = muladd(convert(load(lines, at + 2 * pitch, 4), np.float64), weight, c)
+                d = muladd(convert(load(lines, at + 3 * pitch, 4), np.float64), weight, d)
+            store(out, 4 * (y * side + x), convert(a * scale, np.uint8))
+            store(out, 4 * ((y + 1) * side + x), convert(b * scale, np.uint8))
+            store(out, 4 * ((y + 2) * side + x), convert(c * scale, np.uint8))
+            store(out, 4 * ((y + 3) * side + x), convert(d * scale, np.uint8))
+    return out[:side]
+
+
+@kernel
+def _sum_by_alpha(pixels: Pixels, down: Windows, across: Windows) -> NDArray[np.float64]:
+    """For each output pixel, the weighted sums of red, green and blue times alpha, and of alpha."""
+    (tops, downs), (lefts, acrosses) = down, across
+    side, width = len(tops), pixels.shape[1]
+    sums, line = np.empty((side, side, 4)), np.empty(4 * width)
+    keep, one = load(np.array([1.0, 1, 1, 0]), 0, 4), load(np.array([0.0, 0, 0, 1]), 0, 4)
     for y in range(side):
         line[:] = 0
         for tap in range(downs.shape[1]):
             row = pixels[tops[y] + tap]
             for x in range(width):
-                weight = downs[y, tap] * row[x, 3]
-                for channel in range(3):
-                    line[4 * x + channel] += weight * row[x, channel]
-                line[4 * x + 3] += weight
+                color = muladd(convert(load(row, 4 * x, 4), np.float64), keep, one)
+                store(line, 4 * x, muladd(color, downs[y, tap] * row[x, 3], load(line, 4 * x, 4)))
         for x in range(side):
+            total = splat(0.0, 4)
             for tap in range(acrosses.shape[1]):
-                for channel in range(4):
-                    sums[y, x, channel] += acrosses[x, tap] * line[4 * (lefts[x] + tap) + channel]
-    out, most = np.zeros((side, side, 4), np.uint8), sums[:, :, 3].max()
+                total = muladd(load(line, 4 * (lefts[x] + tap), 4), acrosses[x, tap], total)
+            store(sums, 4 * (y * side + x), total)
+    return sums
+
+
+@kernel
+def _shrink_transparent(pixels: Pixels, down: Windows, across: Windows) -> Pixels:
+    sums = _sum_by_alpha(pixels, down, across)
+    side, most = len(sums), 0.0
+    for y in range(side):
+        for x in range(side):
+            most = max(most, sums[y, x, 3])
+    out = np.zeros((side, side, 4), np.uint8)
     for y in range(side):
         for x in range(side):
             if 2 * sums[y, x, 3] >= most > 0:
-                for channel in range(3):
-                    out[y, x, channel] = int(sums[y, x, channel] / sums[y, x, 3] + 0.5)
+                at = 4 * (y * side + x)
+                store(out, at, convert(load(sums, at, 4) / sums[y, x, 3] + 0.5, np.uint8))
                 out[y, x, 3] = 255
     return out
 
 
-def shrink(pixels: NDArray[np.uint8], side: int, transparent: bool) -> NDArray[np.uint8]:
-    """Squeeze or stretch C-contiguous (height, width, 4) pixels to a square `Picture`.
+def shrink(pixels: Pixels, side: int, transparent: bool, box: Box, scale: int = 1) -> Pixels:
+    """Squeeze or stretch the part in `box` to (side, side, 4). Channels that it lacks hold noise.
 
-    If `transparent`, the fourth channel is alpha: it weighs each pixel, and an output pixel is
-    visible if it is at least half as opaque as the most opaque one. Otherwise it is ignored.
+    Each of `pixels` stands for `scale` × `scale` of the pixels that `box` counts in. If
+    `transparent`, the fourth channel is alpha: it weighs each pixel, and an output pixel is
+    visible (255) if it is at least half as opaque as the most opaque one, and else all zero.
     """
-    frozen = pixels.view()
-    frozen.flags.writeable = False  # or numba compiles once for each kind of array
-    return _shrink_transparent(frozen, side) if transparent else _shrink_opaque(frozen, side)
+    left, top, right, bottom = box
+    down, across = _windows(top, bottom, scale, side), _windows(left, right, scale, side)
+    if transparent:
+        return _shrink_transparent(frozen(pixels), down, across)
+    return _shrink_opaque(frozen(pixels), down, across, (right - left) * (bottom - top))
