@@ -14,6 +14,8 @@ from proxhist_plugin.simd import absolute, convert, load, splat, store, total
 
 _LANES = 32
 _FULL = 255**2  # a probability p is stored as the byte 255 sqrt(p), which is finest near 0
+_BINS = np.indices((3, 3, 3)).reshape(3, -1).T
+_ADJACENT = np.flatnonzero(np.abs(_BINS[:, None] - _BINS).max(axis=2) <= 1)
 
 
 @kernel
@@ -73,53 +75,62 @@ def relative_l1(query: Records, records: Records) -> Floats:
     return distances
 
 
-def _to_bytes(probabilities: NDArray[np.float64]) -> NDArray[np.uint8]:
-    return np.rint(np.sqrt(probabilities * _FULL)).astype(np.uint8).ravel()
+class _ProbabilityTable(Extractor):
+    """Probabilities, a byte each, under Huang's distance scaled to at most 1."""
+
+    @property
+    def side(self) -> int:
+        return 256  # they read fine texture, and rank a little worse at 128
+
+    def _store(self, probabilities: NDArray[np.float64]) -> Measurements:
+        return np.rint(np.sqrt(probabilities * _FULL)).astype(np.uint8).ravel().view(self.layout)
+
+    def prepare(self, measurements: Measurements) -> Records:
+        return np.pad(super().prepare(measurements), ((0, 0), (0, -self.layout.itemsize % 16)))
+
+    def score(self, query: Records, records: Records) -> Floats:
+        return relative_l1(query, records) * np.float32(2 / self.layout.itemsize)
 
 
-def _unit(x):
-    x = np.column_stack([x, np.full(len(x), 255, np.float32)])
-    return x / np.linalg.norm(x, axis=1, keepdims=True)
-
-
-class Correlogram(Extractor):
+class Correlogram(_ProbabilityTable):
     """As the 2009 paper runs it: RGB in 3 × 3 × 3 bins, and every distance up to d = 10."""
 
     name = "correlogram"
-    summary_length = 730
+    summary_length = len(_ADJACENT) + 1
+    shortlist_floor = 400
 
     @property
     def layout(self) -> np.dtype[np.void]:
         return np.dtype([("roots", "u1", (10, 27, 27))])
 
     def measure(self, picture: Picture) -> Measurements:
-        return _to_bytes(correlogram(picture, 3, 10)).view(self.layout)
-
-    def prepare(self, measurements: Measurements) -> Records:
-        return np.pad(super().prepare(measurements), ((0, 0), (0, -self.layout.itemsize % 16)))
+        return self._store(correlogram(picture, 3, 10))
 
     def summarize(self, records: Records) -> Floats:
-        return _unit(records[:, :7290].reshape(-1, 10, 729).mean(axis=1, dtype=np.float32))
+        """The mean over k, for the pairs of adjacent bins, which hold most of the probability."""
+        roots = records[:, : self.layout.itemsize].reshape(-1, 10, 27 * 27)
+        return _onto_sphere(roots.mean(axis=1, dtype=np.float32)[:, _ADJACENT] / 255)
 
-    def score(self, query: Records, records: Records) -> Floats:
-        return relative_l1(query, records)
 
-
-class AutoCorrelogram(Extractor):
+class AutoCorrelogram(_ProbabilityTable):
     """As its own paper runs it: RGB in 4 × 4 × 4 bins, and the distances 1, 3, 5 and 7."""
 
     name = "auto-correlogram"
-    summary_length = 257
+    summary_length = 4 * 64 + 1
+    shortlist_floor = 100
 
     @property
     def layout(self) -> np.dtype[np.void]:
         return np.dtype([("roots", "u1", (4, 64))])
 
     def measure(self, picture: Picture) -> Measurements:
-        return _to_bytes(correlogram(picture, 4, 7)[::2].diagonal(0, 1, 2)).view(self.layout)
+        return self._store(correlogram(picture, 4, 7)[::2].diagonal(0, 1, 2))
 
     def summarize(self, records: Records) -> Floats:
-        return _unit(records.astype(np.float32))
+        return _onto_sphere((records / np.float32(255)) ** 1.5)  # near the length that d1 gives
 
-    def score(self, query: Records, records: Records) -> Floats:
-        return relative_l1(query, records)
+
+def _onto_sphere(points: Floats) -> Floats:
+    """Unit vectors. A large constant last coordinate keeps lengths from being normalized away."""
+    lifted = np.column_stack([points, np.full(len(points), 4, np.float32)])
+    return np.ascontiguousarray(lifted / np.linalg.norm(lifted, axis=1, keepdims=True))
