@@ -7,6 +7,7 @@ import io
 import os
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -97,6 +98,7 @@ def _set_up_process(console: Console) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not console.is_terminal:
         # A piped path must be the very bytes that name the file.
         sys.stdout.reconfigure(encoding=sys.getfilesystemencoding(), errors="surrogateescape")
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # odd tags in files that read well
     # The libraries' objects live until exit, so searching them for garbage is wasted time.
     gc.disable()
     from proxhist_adapters.cli.compiling import announce_compiling

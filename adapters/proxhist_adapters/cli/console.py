@@ -11,14 +11,14 @@ from proxhist_adapters.text import printable
 
 
 @dataclass(frozen=True)
-class Swatch:
+class Block:
     """A block of color in a line. It shows only in a terminal, and not under `NO_COLOR`."""
 
     hex: str
     width: int = 2
 
 
-Line = str | Sequence[str | Swatch]
+Line = str | Sequence[str | Block]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Console:
         return tqdm(total=total, unit=f" {unit}", disable=None, leave=False)
 
 
-def _render(part: str | Swatch, terminal: bool) -> str:
+def _render(part: str | Block, terminal: bool) -> str:
     if isinstance(part, str):
         return printable(part, keep_bytes=not terminal)
     if not terminal or os.environ.get("NO_COLOR"):

@@ -1,0 +1,125 @@
+"""Find pictures like an example, or by their colors.
+
+examples:
+  proxhist search beach.jpg --db photos.db --sheet hits.png
+  proxhist search --color red:60 --color '#102040:40' --db photos.db
+  proxhist search --next-to red white --where 'price<20' --db shop.db
+
+In a pipe, it prints one id a line. A file's id is its absolute path.
+"""
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from proxhist_adapters.cli import options
+from proxhist_adapters.cli.console import Console, Line
+
+if TYPE_CHECKING:
+    from proxhist_index import Collection, Hit
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_db(parser)
+    options.add_where(parser)
+    parser.add_argument(
+        "-k", type=options.positive, default=10, metavar="N", help="default: 10 hits"
+    )
+    parser.add_argument("--offset", type=int, default=0, metavar="N", help="skip the first N hits")
+    parser.add_argument("--max-distance", type=float, metavar="D", help="leave farther hits out")
+    parser.add_argument("--exact", action="store_true", help="score every row, with no shortlist")
+    parser.add_argument("--explain", action="store_true", help="show which colors matched which")
+    options.add_sheet(parser, "draw the hits on a contact sheet")
+
+    example = parser.add_argument_group("by example")
+    example.add_argument("images", nargs="*", metavar="IMAGE", help="one picture or several")
+    example.add_argument(
+        "--id", action="append", default=[], help="a stored picture; may be repeated"
+    )
+    options.add_box(example)
+    options.add_weights(example)
+
+    color = parser.add_argument_group("by color (hex, rgb() or a name; each may be repeated)")
+    many: dict[str, Any] = {"action": "append", "default": []}
+    pair: dict[str, Any] = {"nargs": 2, "metavar": ("A", "B"), **many}
+    color.add_argument("--color", metavar="COLOR[:SHARE]", help="pictures that contain it", **many)
+    color.add_argument(
+        "--consists-of", action="store_true", help="... and nothing else, in these proportions"
+    )
+    color.add_argument("--exclude", metavar="COLOR", help="pictures without it", **many)
+    color.add_argument("--next-to", help="the two colors touch", **pair)
+    color.add_argument("--apart-from", help="both are there, and do not touch", **pair)
+    options.add_ignore_background(color)
+
+
+def run(args: Namespace, console: Console) -> None:
+    from proxhist_adapters.conditions import parse_conditions
+    from proxhist_adapters.queries import build_query
+    from proxhist_index import Collection, Stored
+
+    where = parse_conditions(args.where)
+    with Collection.open(args.db, read_only=True) as collection:
+        stored = [Stored(_stored_id(collection, id_)) for id_ in args.id]
+        query = build_query(
+            [*args.images, *stored],
+            colors=args.color,
+            mode="consists" if args.consists_of else "contains",
+            exclude=args.exclude,
+            next_to=args.next_to,
+            apart_from=args.apart_from,
+            ignore_background=args.ignore_background,
+        )
+        hits = collection.search(
+            query,
+            args.k,
+            where=where,
+            exact=args.exact,
+            offset=args.offset,
+            max_distance=args.max_distance,
+            weights=args.weights,
+            box=args.box,
+        )
+        if args.sheet:
+            _draw(collection, query, hits, args)
+        _show(collection, query, hits, args, console)
+    if not hits:
+        console.say("no picture matches")
+
+
+def _stored_id(collection: "Collection", typed: str) -> str:
+    """A stored file may be named by a relative path."""
+    path = os.path.abspath(typed)  # noqa: PTH100 - an id keeps its links
+    return path if typed not in collection and path in collection else typed
+
+
+def _draw(collection: "Collection", query: Any, hits: "list[Hit]", args: Namespace) -> None:
+    from proxhist_adapters.cli.showing import check_sheet
+    from proxhist_adapters.drawing import contact_sheet
+
+    check_sheet(args.sheet, args.images, collection)
+    contact_sheet(collection, query, hits, box=args.box).save(args.sheet)
+
+
+def _show(
+    collection: "Collection", query: Any, hits: "list[Hit]", args: Namespace, console: Console
+) -> None:
+    from proxhist_adapters.cli.showing import explanation_lines, hit_lines
+    from proxhist_adapters.results import explanation_data, hit_data, stored_palettes
+
+    ids, data = [hit.id for hit in hits], [hit_data(hit) for hit in hits]
+    explained = ids if args.explain else []
+    whys = [collection.explain(query, id_, weights=args.weights, box=args.box) for id_ in explained]
+    for row, why in zip(data, whys, strict=False):
+        row["explanation"] = explanation_data(why)
+
+    def lines() -> Iterator[Line]:
+        if args.explain:
+            for id_, why in zip(ids, whys, strict=True):
+                yield from (id_, *explanation_lines(why), "")
+        elif console.is_terminal:
+            yield from hit_lines(hits, stored_palettes(collection, ids))
+        else:
+            yield from ids
+
+    console.result(data, lines)

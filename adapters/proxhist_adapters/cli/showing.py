@@ -1,0 +1,64 @@
+"""Hits, palettes and explanations as lines for people."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from proxhist_adapters.cli.console import Block, Line
+from proxhist_adapters.results import PENALTY_MEANINGS
+from proxhist_index import Collection, Explanation, Hit, Swatch
+from proxhist_plugin import UsageError
+
+_STRIP = 16
+_NOTICEABLE = 0.005  # a smaller share would print as 0%
+
+
+def strip(swatches: Sequence[Swatch], width: int = _STRIP) -> list[Block]:
+    """A palette in `width` characters, each color as wide as its weight."""
+    edges = [round(edge * width) for edge in accumulate((s.weight for s in swatches), initial=0.0)]
+    return [
+        Block(s.hex, end - start) for s, (start, end) in zip(swatches, pairwise(edges), strict=True)
+    ]
+
+
+def hit_lines(hits: Sequence[Hit], palettes: Sequence[Sequence[Swatch]]) -> Iterator[Line]:
+    if hits and hits[0].penalties:
+        yield "distance  mismatch  global  spatial"
+    for hit, swatches in zip(hits, palettes, strict=True):
+        parts = "{:10.3f}{:8.3f}{:9.3f}".format(*hit.penalties.values()) if hit.penalties else ""
+        yield [f"{hit.distance:8.3f}{parts}  ", *strip(swatches), f" {hit.id}"]
+
+
+def explanation_lines(why: Explanation) -> Iterator[Line]:
+    yield f"distance    {why.distance:.3f}"
+    for name, penalty in (why.penalties or {}).items():
+        yield f"  {name:10}{penalty:.3f}  {PENALTY_MEANINGS[name]}"
+    for match in why.matches:
+        if match.weight >= _NOTICEABLE:
+            pair = [
+                *_named(why.query[match.query]),
+                " matches ",
+                *_named(why.picture[match.picture]),
+            ]
+            yield [f"{match.weight:6.0%} ", *pair, f" ({match.similarity:.0%} alike)"]
+    for side, swatches, unmatched in (
+        ("query", why.query, why.unmatched_query),
+        ("picture", why.picture, why.unmatched_picture),
+    ):
+        for swatch, lone in zip(swatches, unmatched, strict=True):
+            if lone >= _NOTICEABLE:
+                yield [f"{lone:6.0%} ", *_named(swatch), f" of the {side} has no match"]
+
+
+def _named(swatch: Swatch) -> list[str | Block]:
+    return [Block(swatch.hex), f" {swatch.hex} {swatch.name}"]
+
+
+def check_sheet(sheet: Path, pictures: Iterable[str], collection: Collection | None = None) -> None:
+    """Refuse to draw over a picture of the query or of the collection."""
+    if not sheet.exists():
+        return
+    names = (sheet.resolve(), sheet.absolute())
+    stored = collection is not None and any(str(name) in collection for name in names)
+    if stored or any(Path(picture).resolve() in names for picture in pictures):
+        raise UsageError(f"--sheet would overwrite the picture {sheet}; choose another name")

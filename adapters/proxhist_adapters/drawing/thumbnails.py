@@ -1,0 +1,63 @@
+"""Small pictures of stored rows and of queries."""
+
+import os
+from typing import Any
+
+from PIL import Image
+
+from proxhist_adapters.drawing.canvas import palette_picture
+from proxhist_adapters.results import stored_palettes
+from proxhist_index import Collection, ColorQuery, Stored, Swatch, palette
+from proxhist_plugin import Descriptor, ImageError, UsageError, get_extractor
+from proxhist_plugin.loading import Box, open_upright, upright_size
+from proxhist_plugin.store import Row
+
+
+def thumbnail(collection: Collection, id_: str, side: int = 256) -> Image.Image:
+    """A stored row's picture, at most `side` pixels wide and high, or else its palette."""
+    return local_picture(collection, id_, side) or stand_in(collection, id_, side)
+
+
+def local_picture(collection: Collection, id_: str, side: int) -> Image.Image | None:
+    """The file that a row was made from, if it is on this computer and still is that picture."""
+    (row,) = collection.store.get([id_])
+    if row is None:
+        raise UsageError(f"there is no picture {id_!r} in the collection")
+    try:
+        return open_upright(row.id, side) if _is_its_file(collection, row) else None
+    except ImageError:
+        return None
+
+
+def stand_in(collection: Collection, id_: str, side: int) -> Image.Image:
+    return palette_picture(stored_palettes(collection, [id_])[0], side)
+
+
+def _is_its_file(collection: Collection, row: Row) -> bool:
+    # An id is any text, so one that names a file proves nothing about that file.
+    if not (os.path.isabs(row.id) and os.path.isfile(row.id)):  # noqa: PTH113, PTH117
+        return False
+    return collection.extractor.extract(row.id).to_bytes() == row.descriptor
+
+
+def example_picture(
+    example: Any, side: int, collection: Collection | None = None, box: Box | None = None
+) -> Image.Image:
+    """Any query but a list: a picture or the part of it in `box`, a stored row, or colors."""
+    if isinstance(example, ColorQuery):
+        wanted = [Swatch(color.hex, share, color.text) for color, share in example.wanted]
+        return palette_picture(wanted, side)
+    if isinstance(example, Descriptor):
+        fex = collection.extractor if collection is not None else get_extractor(example.extractor)
+        return palette_picture(
+            palette(example, fex) if "colors" in fex.capabilities() else [], side
+        )
+    if collection is not None and isinstance(example, Stored):
+        return thumbnail(collection, example.id, side)
+    if box is None:
+        return open_upright(example, side)
+    size = upright_size(example)
+    longest = max(box[2] - box[0], box[3] - box[1])
+    whole = open_upright(example, side * max(size) // longest)
+    left, top, right, bottom = (edge * max(whole.size) // max(size) for edge in box)
+    return whole.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
