@@ -1,6 +1,53 @@
 """Collections of pictures: shortlist, then rerank."""
 
-from proxhist_index.collection import AddReport, Collection, Item
-from proxhist_index.ranking import Hit
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["AddReport", "Collection", "Hit", "Item"]
+from proxhist_index.adding import AddReport
+from proxhist_index.collection import Collection, Item
+from proxhist_index.explanations import Explanation, Match, explain
+from proxhist_index.ranking import Hit
+from proxhist_index.scorers import Stored
+from proxhist_plugin.color import ColorQuery, Swatch, palette
+
+if TYPE_CHECKING:
+    from proxhist_index.backup import copy_collection, export_collection, import_collection
+    from proxhist_index.evaluation import Evaluation, ExtractorScore, evaluate
+    from proxhist_index.sync import IndexReport, index_paths, remove_paths
+
+# A search needs none of these, so they are imported when first asked for.
+_LAZY = {
+    "backup": ("copy_collection", "export_collection", "import_collection"),
+    "evaluation": ("Evaluation", "ExtractorScore", "evaluate"),
+    "sync": ("IndexReport", "index_paths", "remove_paths"),
+}
+
+__all__ = [
+    "AddReport",
+    "Collection",
+    "ColorQuery",
+    "Evaluation",
+    "Explanation",
+    "ExtractorScore",
+    "Hit",
+    "IndexReport",
+    "Item",
+    "Match",
+    "Stored",
+    "Swatch",
+    "copy_collection",
+    "evaluate",
+    "explain",
+    "export_collection",
+    "import_collection",
+    "index_paths",
+    "palette",
+    "remove_paths",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _LAZY.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

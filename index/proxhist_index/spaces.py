@@ -5,15 +5,23 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from proxhist_plugin import Descriptor, Extractor
+from proxhist_plugin.color import vectors
+from proxhist_plugin.color.records import RECORD, color_records
 from proxhist_plugin.store import Header, Projection, Schema, Space
 
-SUMMARY = "summary"
+SUMMARY = "summary"  # search by example
+COLORS = "colors"  # search by color and arrangement, if the extractor has the capability
 
 
 def project(fex: Extractor, descriptors: Sequence[Descriptor]) -> dict[str, Projection]:
     """Each descriptor's vector and record, in every space that the extractor allows."""
-    records = fex.records(descriptors)
-    return {SUMMARY: Projection(fex.summarize(records), records)}
+    measurements = fex.unpack(descriptors)
+    records = fex.prepare(measurements)
+    projections = {SUMMARY: Projection(fex.summarize(records), records)}
+    if "colors" in fex.capabilities():
+        records = color_records(fex.require("colors").compositions(measurements))
+        projections[COLORS] = Projection(vectors.color_vectors(records), records)
+    return projections
 
 
 def schema_of(fex: Extractor) -> Schema:
@@ -22,6 +30,10 @@ def schema_of(fex: Extractor) -> Schema:
     def project_bytes(stored: Sequence[bytes]) -> Mapping[str, Projection]:
         return project(fex, [Descriptor.from_bytes(data) for data in stored])
 
-    header = Header(fex.name, fex.format_version, fex.setting_values(), fex.summary_version)
-    record_size = fex.prepare(np.zeros(0, fex.layout)).shape[1]
-    return Schema(header, {SUMMARY: Space(fex.summary_length, record_size)}, project_bytes)
+    version = fex.summary_version
+    spaces = {SUMMARY: Space(fex.summary_length, fex.prepare(np.zeros(0, fex.layout)).shape[1])}
+    if "colors" in fex.capabilities():
+        spaces[COLORS] = Space(vectors.DIMENSION, RECORD.itemsize)
+        version += f"+colors{vectors.VERSION}"
+    header = Header(fex.name, fex.format_version, fex.setting_values(), version)
+    return Schema(header, spaces, project_bytes)

@@ -1,0 +1,79 @@
+"""What tells a copy from a look-alike: where the light falls, and the overall tint."""
+
+from typing import Any
+
+import numpy as np
+
+from proxhist_plugin.compiled import kernel
+from proxhist_plugin.composition import THUMBNAIL, Compositions
+from proxhist_plugin.extractor import Floats
+from proxhist_plugin.simd import load, total
+
+KEY = 32
+FINGERPRINT = np.dtype(
+    [
+        ("thumbnail", "u1", (THUMBNAIL, THUMBNAIL)),
+        ("contrast", "f4"),  # the thumbnail's variance, above a floor
+        ("tint", "f4", (4,)),  # the means, then the deviations, of red and of blue less luma
+    ]
+)
+
+_FLAT = 20.0  # levels: under this contrast, rounding is most of what parts two copies
+_WORST_CELL = 6.0  # times the root mean square: one cell that differs more is a changed detail
+_TINT_MEAN, _TINT_DEVIATION = 50.0, 130.0  # levels that count as a difference of 1
+_LUMA = np.float32([0.299, 0.587, 0.114])
+_COSINES = np.cos(np.outer(np.arange(6), np.arange(THUMBNAIL) + 0.5) * np.pi / THUMBNAIL)
+_COSINES = np.float32(_COSINES / np.linalg.norm(_COSINES, axis=1, keepdims=True) / THUMBNAIL**0.5)
+_U, _V = np.triu_indices(len(_COSINES), 1)
+
+
+def fingerprints(compositions: Compositions) -> tuple[Floats, Any]:
+    """Each picture's key and fingerprint.
+
+    A key holds the sizes of the thumbnail's slowest cosines. Mirroring changes only their signs,
+    and turning swaps them in pairs, which are sorted. So a key is the same in all orientations, and
+    two keys are never further apart than the root mean square difference of their thumbnails.
+    """
+    luma = compositions.thumbnail.astype(np.float32)
+    size = np.abs(_COSINES @ luma @ _COSINES.T)
+    pairs = size[:, _U, _V], size[:, _V, _U]
+    keys = np.hstack([np.maximum(*pairs), np.minimum(*pairs), size[:, (0, 1), (0, 1)]])
+    chroma = compositions.rgb[..., ::2] - (compositions.rgb @ _LUMA)[..., None]
+    weight = compositions.weight[:, None]
+    mean = weight @ chroma
+    out = np.empty(len(luma), FINGERPRINT)
+    out["thumbnail"], out["contrast"] = compositions.thumbnail, luma.var(axis=(1, 2)) + _FLAT**2
+    out["tint"] = np.dstack([mean, np.sqrt(weight @ np.square(chroma - mean))])[:, 0]
+    return keys, out
+
+
+@kernel
+def may_be_copies(keys: Floats, a: int, b: int, allowed: float) -> bool:
+    """Whether two keys lie within the root of `allowed`."""
+    step = load(keys, a * KEY, KEY) - load(keys, b * KEY, KEY)
+    return total(step * step) <= allowed
+
+
+@kernel
+def are_copies(a: Any, b: Any, threshold: float) -> bool:
+    """Whether the tints agree and, in one of eight orientations, the thumbnails do."""
+    for i in range(4):
+        scale = (_TINT_MEAN if i < 2 else _TINT_DEVIATION) + (abs(a.tint[i]) + abs(b.tint[i])) / 4
+        if abs(a.tint[i] - b.tint[i]) > threshold * scale + 1e-3:
+            return False
+    allowed, last = threshold**2 * (a.contrast + b.contrast) / 2, THUMBNAIL - 1
+    ours, theirs = a.thumbnail, b.thumbnail
+    for orientation in range(8):
+        squares = worst = 0
+        for y in range(THUMBNAIL):
+            row = last - y if orientation & 1 else y
+            for x in range(THUMBNAIL):
+                column = last - x if orientation & 2 else x
+                level = theirs[column, row] if orientation & 4 else theirs[row, column]
+                square = (np.int64(ours[y, x]) - np.int64(level)) ** 2
+                squares, worst = squares + square, max(worst, square)
+            if squares > allowed * THUMBNAIL**2 or worst > allowed * _WORST_CELL**2:
+                break
+        else:
+            return True
+    return False

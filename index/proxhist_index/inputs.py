@@ -1,0 +1,99 @@
+"""Check what callers hand to a collection: ids, metadata, counts and lists."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from proxhist_plugin import Descriptor, UsageError
+from proxhist_plugin.filters import Metadata
+
+Id = str | int | os.PathLike[str]
+
+MAX_ID_LENGTH = 4096
+MAX_METADATA_BYTES = 1_000_000
+MAX_METADATA_DEPTH = 32
+
+_ENVELOPE = b"\x95"  # msgpack's array of five, with which no picture format starts
+
+
+def clean_id(given: Any) -> str:
+    """Ids are text. A whole number or a path stands for its text."""
+    if isinstance(given, os.PathLike):
+        given = os.fsdecode(given)
+    if isinstance(given, bool) or not isinstance(given, str | Integral):
+        raise UsageError(f"an id is text or a whole number, not {given!r:.60}")
+    text = str(given)
+    if not 0 < len(text) <= MAX_ID_LENGTH:
+        raise UsageError(f"an id has 1 to {MAX_ID_LENGTH} characters, not {len(text)}")
+    return text
+
+
+def clean_ids(given: Iterable[Id]) -> list[str]:
+    return [clean_id(id_) for id_ in several(given, "ids")]
+
+
+def clean_metadata(given: Any) -> Metadata:
+    """A copy made of JSON's own types, so that every store gives back the same. None is {}."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise UsageError(f"a row's metadata is a dict, not {given!r:.60}")
+    metadata = _plain(given, "", 0)
+    if metadata and (size := len(json.dumps(metadata))) > MAX_METADATA_BYTES:
+        raise UsageError(f"metadata of {size:,} bytes is past the limit of {MAX_METADATA_BYTES:,}")
+    return metadata
+
+
+def _plain(value: Any, key: str, depth: int) -> Any:
+    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind not in "mM":
+        value = value.tolist()
+    if isinstance(value, float) and not math.isfinite(value):
+        raise UsageError(f"the metadata {key!r} is {value}, which JSON lacks: use None")
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if depth == MAX_METADATA_DEPTH:
+        raise UsageError(f"the metadata {key!r} is nested deeper than {MAX_METADATA_DEPTH} levels")
+    if isinstance(value, list | tuple):
+        return [_plain(element, key, depth + 1) for element in value]
+    if not isinstance(value, Mapping):
+        kind = type(value).__name__
+        raise UsageError(f"the metadata {key!r} is a {kind}, which JSON lacks: use text or numbers")
+    for name in value:
+        if not isinstance(name, str):
+            raise UsageError(f"metadata keys are text, not {name!r:.60}")
+    return {name: _plain(element, name, depth + 1) for name, element in value.items()}
+
+
+def several(given: Any, what: str, *, ordered: bool = False) -> Any:
+    """`given`, unless it is one thing where a list of them belongs, as a string is."""
+    if isinstance(given, str | bytes | bytearray | Mapping) or not isinstance(given, Iterable):
+        raise UsageError(f"{what} must be a list, not one {type(given).__name__}: wrap it in [ ]")
+    if ordered and isinstance(given, set | frozenset):
+        raise UsageError(f"{what} must have an order, which a set lacks: pass a list")
+    return given
+
+
+def several_pictures(given: Any, what: str, *, ordered: bool = False) -> Any:
+    """As `several`. One picture's array and one open file can be iterated too."""
+    shape = given.shape if isinstance(given, np.ndarray) else ()
+    if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4) or hasattr(given, "read"):
+        raise UsageError(f"{what} must be a list, not one picture: wrap it in [ ]")
+    return several(given, what, ordered=ordered)
+
+
+def whole_number(given: Any, name: str, least: int) -> int:
+    if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < least:
+        raise UsageError(f"{name} must be a whole number of at least {least}, not {given!r}")
+    return int(given)
+
+
+def as_descriptor(given: Any) -> Descriptor | None:
+    """The descriptor, if `given` is one or its bytes; None for anything else."""
+    if isinstance(given, bytes | bytearray | memoryview) and given[:1] == _ENVELOPE:
+        return Descriptor.from_bytes(bytes(given))
+    return given if isinstance(given, Descriptor) else None

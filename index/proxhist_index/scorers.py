@@ -1,0 +1,162 @@
+"""Queries, made ready to shortlist and to score. None of this needs a collection."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from proxhist_index.inputs import Id, as_descriptor
+from proxhist_index.spaces import COLORS, SUMMARY
+from proxhist_plugin import Descriptor, Extractor, UsageError
+from proxhist_plugin.color import ColorQuery
+from proxhist_plugin.color.records import color_records
+from proxhist_plugin.color.scoring import ColorMatcher
+from proxhist_plugin.color.vectors import query_vectors
+from proxhist_plugin.extractor import Floats, HasColors, HasPenalties, Records
+from proxhist_plugin.loading import Box, ChannelOrder, Source
+from proxhist_plugin.penalties import Weights, resolve_weights
+
+MAX_EXAMPLES = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """As a query: the picture that the collection holds under this id."""
+
+    id: Id
+
+
+Example = Source | Descriptor | Stored
+Query = Example | Sequence[Example] | ColorQuery
+
+
+class Scorer(Protocol):
+    """A query, ready to run."""
+
+    @property
+    def space(self) -> str: ...
+
+    def vectors(self) -> Floats:
+        """(m, dimension): the best rows are among those nearest to any of these."""
+
+    def shortlist_size(self, k: int) -> int:
+        """How many rows near each vector it takes to hold the best k."""
+
+    def records(self, descriptors: Sequence[Descriptor]) -> Records:
+        """The records of `space`."""
+
+    def distances(self, records: Records) -> Floats: ...
+
+    def penalties(self, records: Records) -> Floats | None:
+        """(n, 3), if the distances have such parts."""
+
+
+class ExampleScorer:
+    """The extractor's own distance from one picture, or its mean from several."""
+
+    space = SUMMARY
+
+    def __init__(
+        self, fex: Extractor, examples: Sequence[Descriptor], weights: Weights | None
+    ) -> None:
+        self.fex, self.examples = fex, examples
+        self._records = fex.records(examples)
+        self._trio: HasPenalties | None = None
+        self._reweighted = False
+        if weights is not None or "penalties" in fex.capabilities():
+            self._trio = trio = fex.require("penalties")
+            self._weights = resolve_weights(weights, trio.default_weights)
+            self._reweighted = weights is not None
+
+    def vectors(self) -> Floats:
+        summaries = self.fex.summarize(self._records)
+        if len(summaries) == 1:
+            return summaries
+        mean = summaries.mean(axis=0, keepdims=True)  # a mean of inner products is one, too
+        return mean / max(np.linalg.norm(mean), 1e-12)
+
+    def shortlist_size(self, k: int) -> int:
+        size = self.fex.shortlist_floor + 3 * k
+        return 4 * size if self._reweighted or len(self._records) > 1 else size
+
+    def records(self, descriptors: Sequence[Descriptor]) -> Records:
+        return self.fex.records(descriptors)
+
+    def distances(self, records: Records) -> Floats:
+        if self._reweighted:
+            return self._mean(lambda example: self._parts(example, records).sum(axis=1))
+        return self._mean(lambda example: self.fex.score(example, records))
+
+    def penalties(self, records: Records) -> Floats | None:
+        if self._trio is None:
+            return None
+        return self._mean(lambda example: self._parts(example, records))
+
+    def _parts(self, example: Records, records: Records) -> Floats:
+        assert self._trio is not None
+        return self._trio.score_penalties(example, records, self._weights)
+
+    def _mean(self, score: Callable[[Records], Floats]) -> Floats:
+        first, *others = map(score, self._records)
+        return sum(others, first) / len(self._records) if others else first
+
+
+class ColorScorer(ColorMatcher):
+    """How far pictures are from what a `ColorQuery` asks for."""
+
+    space = COLORS
+
+    def __init__(self, fex: Extractor, query: ColorQuery) -> None:
+        self.fex = fex
+        self._colors: HasColors = fex.require("colors")
+        super().__init__(query)
+
+    def vectors(self) -> Floats:
+        return query_vectors(self.query)
+
+    def shortlist_size(self, k: int) -> int:
+        return 1000 + 4 * k
+
+    def records(self, descriptors: Sequence[Descriptor]) -> Records:
+        return color_records(self._colors.compositions(self.fex.unpack(descriptors)))
+
+    def penalties(self, records: Records) -> None:
+        return None
+
+
+def scorer_for(
+    fex: Extractor,
+    query: Query,
+    weights: Weights | None = None,
+    box: Box | None = None,
+    channel_order: ChannelOrder = "rgb",
+    *,
+    look_up: Callable[[Id], Descriptor] | None = None,
+) -> ExampleScorer | ColorScorer:
+    """`look_up` finds the descriptors of `Stored` examples."""
+    if isinstance(query, ColorQuery):
+        if weights is not None or box is not None:
+            raise UsageError("weights and box belong to a search by example, not by color")
+        return ColorScorer(fex, query)
+    examples = query if isinstance(query, list | tuple) else [query]
+    if not 1 <= len(examples) <= MAX_EXAMPLES:
+        raise UsageError(f"a query takes 1 to {MAX_EXAMPLES} examples, not {len(examples)}")
+    if box is not None and len(examples) > 1:
+        raise UsageError("a box needs a single example; for several, extract each with its own box")
+
+    def describe(example: Any) -> Descriptor:
+        if isinstance(example, ColorQuery):
+            raise UsageError("a ColorQuery is a query of its own, and cannot be one of a list")
+        descriptor = as_descriptor(example)
+        if descriptor is None and not isinstance(example, Stored):
+            return fex.extract(example, channel_order=channel_order, box=box)
+        if box is not None:
+            raise UsageError("a box needs the picture itself, not its descriptor or its id")
+        if descriptor is not None:
+            return descriptor
+        if look_up is None:
+            raise UsageError("a query by Stored id needs a collection")
+        return look_up(example.id)
+
+    return ExampleScorer(fex, [describe(example) for example in examples], weights)

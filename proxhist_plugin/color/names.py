@@ -1,0 +1,105 @@
+"""Colors as people write them: hex, rgb() and names.
+
+Names come from the xkcd color survey (Randall Munroe, 2010, CC0). A name's color is the mean of what
+people gave that name, so `brown` and `blue` differ from those of CSS.
+"""
+
+import difflib
+import re
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import ImageColor
+
+from proxhist_plugin.color.space import Floats, gaps, hex_of, points, table
+from proxhist_plugin.errors import UsageError
+
+# The names that stand for a region of color space, not for the shades around one color.
+EVERYDAY = (
+    *("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "gray"),
+    *("white", "navy", "maroon", "olive", "beige", "teal", "turquoise"),
+)
+
+_SYNONYMS = {"navyblue": "navy", "olivegreen": "olive", "burgundy": "maroon"}
+_WELL_KNOWN = 200  # how many names, from the most common, may label a swatch
+_LONGEST = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Color:
+    """A color of a query. `region` is the everyday name that it stands for, if any."""
+
+    text: str
+    rgb: tuple[int, int, int]
+    region: str | None = None
+
+    @property
+    def hex(self) -> str:
+        return hex_of(self.rgb)
+
+
+def parse_color(given: Any) -> Color:
+    """Read a name, "#f00", "ff0000", "rgb(255, 0, 0)", "hsl(0, 100%, 50%)" or (255, 0, 0)."""
+    if isinstance(given, Color):
+        return given
+    if isinstance(given, str):
+        return _parse_text(given.strip())
+    match given.tolist() if isinstance(given, np.ndarray) else given:
+        case (Integral() as r, Integral() as g, Integral() as b):
+            return _checked(None, (int(r), int(g), int(b)))
+    raise UsageError(f"a color is a name, hex or three whole numbers to 255, not {given!r:.60}")
+
+
+def color_names() -> dict[str, str]:
+    """The hex of each of the survey's names: the everyday ones, then by how common they are."""
+    return {name: hex_of(rgb) for name, rgb in _survey().values()}
+
+
+def nearest_name(rgb: ArrayLike) -> str:
+    """A well-known name for this color. Of two about as near, the more common wins."""
+    gap = gaps(points([rgb]), _well_known())[0] + 0.8 * np.log1p(np.arange(_WELL_KNOWN) / 20)
+    return str(table("names")[gap.argmin()])
+
+
+def _parse_text(text: str) -> Color:
+    if len(text) > _LONGEST:
+        raise UsageError(f"a color is written in at most {_LONGEST} characters, not {len(text)}")
+    key = _key(text)
+    if key in _survey():
+        name, rgb = _survey()[key]
+        return Color(text, rgb, name if name in EVERYDAY else _SYNONYMS.get(key))
+    css = re.sub(r"(?<=[\d%])\s+(?=\d)", ",", text) if "(" in text else key
+    try:
+        channels = ImageColor.getrgb(f"#{css}" if re.fullmatch("([0-9a-f]{3}){1,2}", css) else css)
+    except ValueError:
+        close = [_survey()[k][0] for k in difflib.get_close_matches(key, _survey(), 3, 0.7)]
+        hint = f"did you mean {' or '.join(close)}?" if close else "write a name, #rrggbb or rgb()"
+        raise UsageError(f"there is no color {text!r}: {hint}") from None
+    return _checked(text, channels[:3])
+
+
+def _checked(text: str | None, rgb: tuple[int, int, int]) -> Color:
+    if not all(0 <= level <= 255 for level in rgb):
+        raise UsageError(f"a color's red, green and blue run from 0 to 255: {text or rgb}")
+    return Color(text or hex_of(rgb), rgb)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_'’-]", "", name.lower()).replace("grey", "gray")
+
+
+@cache
+def _survey() -> dict[str, tuple[str, tuple[int, int, int]]]:
+    named: dict[str, Any] = {}
+    for name, rgb in zip(table("names").tolist(), table("colors").tolist(), strict=True):
+        named.setdefault(_key(name), (name, tuple(rgb)))
+    return named
+
+
+@cache
+def _well_known() -> Floats:
+    return points(table("colors")[:_WELL_KNOWN])
