@@ -1,7 +1,7 @@
 """A host's URL, taken apart so that its passwords and keys are never shown."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -28,7 +28,7 @@ class Address:
     password: str
     server: str
     path: str
-    options: dict[str, str] = field(default_factory=dict)
+    options: dict[str, str]
 
     def __repr__(self) -> str:
         """The URL without its user, password and options."""
@@ -65,7 +65,8 @@ class Address:
 
 def parse_address(url: str) -> Address:
     parts = _URL.fullmatch(url)
-    pairs = [pair.partition("=") for pair in (parts and parts["options"] or "").split("&") if pair]
+    query = parts["options"] if parts else None
+    pairs = [pair.partition("=") for pair in (query or "").split("&") if pair]
     if not (
         parts
         and all(_SERVER.fullmatch(server) for server in parts["server"].split(","))

@@ -1,0 +1,220 @@
+"""Which tables make up a collection, how we know them for ours, and how one replaces another.
+
+The rows lie in a table with the collection's name, whose mark holds the header. A second table,
+NAME__notes, appears with the first note. When the summaries change, the rows are copied to
+NAME__<hash of the version>, and one write to the notes table then points there. So an interrupted
+rebuild leaves the old table whole, and a process that still runs the old version fails instead of
+mixing two.
+"""
+
+import dataclasses
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from proxhist_adapters.hosts.columns import digest
+from proxhist_adapters.hosts.rows import Rows
+from proxhist_adapters.hosts.table import Database
+from proxhist_plugin import CollectionError
+from proxhist_plugin.filters import Metadata
+from proxhist_plugin.store import Header, Projection, Row, Schema, Space
+
+LAYOUT = 1  # of the columns, the marks and the notes table
+
+_NOTE = "note:"
+_TABLES = "tables"  # the entry that names the "live" table, "drafts" of it, and "retired" ones
+
+
+def _placeholders(stored: Sequence[bytes]) -> dict[str, Projection]:
+    """Chroma and Milvus want a vector in every row, even in a table that is never searched."""
+    ramp = np.random.default_rng(0).random((len(stored), 2), np.float32)
+    return {"unused": Projection(ramp, np.zeros((len(stored), 1), np.uint8))}
+
+
+_NOTES_SCHEMA = Schema(Header("notes", 1, {}, "1"), {"unused": Space(2, 1)}, _placeholders)
+
+
+class Catalog:
+    """The tables of one collection."""
+
+    def __init__(self, database: Database, collection: str, location: str) -> None:
+        self._database = database
+        self._collection = collection
+        self._location = location
+        self._name = _table_name(collection, database.plain_name)
+        self._notes_table: Rows | None = None
+
+    def header(self) -> Header | None:
+        mark = self._live()[1]
+        return Header(**mark["header"]) if mark else None
+
+    def attach(self, schema: Schema, *, read_only: bool) -> Rows:
+        name, mark = self._live()
+        if mark is None:
+            if read_only:
+                raise CollectionError(f"there is no collection at {self._location}")
+            if stale := self._notes():  # somebody dropped the rows' table by hand
+                stale.delete(list(stale.ids()))
+            name, mark = self._name, self._create(self._name, schema)
+        stored, wanted = Header(**mark["header"]), schema.header
+        if (stored.extractor, stored.format_version) != (wanted.extractor, wanted.format_version):
+            raise CollectionError(
+                f"{self._location} holds format {stored.format_version} of {stored.extractor}, "
+                f"not format {wanted.format_version} of {wanted.extractor}"
+            )
+        if mark["version"] != _version(schema):
+            if read_only:
+                raise CollectionError(
+                    f"the summaries in {self._location} are of another version; "
+                    "open it once for writing, which rebuilds them"
+                )
+            self._rebuild(name, mark, schema)
+            return self.attach(schema, read_only=read_only)
+        if not read_only:
+            self._drop_retired()
+        return Rows(self._database.open(name, schema.spaces), schema)
+
+    def read_notes(self, keys: Sequence[str] | None) -> dict[str, Metadata]:
+        entries = self._read(None if keys is None else [_NOTE + key for key in keys])
+        return {key[len(_NOTE) :]: note for key, note in entries.items() if key.startswith(_NOTE)}
+
+    def write_notes(self, notes: Mapping[str, Metadata | None]) -> None:
+        self._write({_NOTE + key: note for key, note in notes.items()})
+
+    def _rebuild(self, live: str, mark: dict[str, Any], schema: Schema) -> None:
+        """Copy what the draft lacks, then make it live. Several processes may do so at once."""
+        draft = f"{self._name}__{_version(schema)[:8]}"
+        self._drop_retired()
+        if (tables := self._tables())["live"] != live:
+            return
+        self._write({_TABLES: tables | {"drafts": sorted({*tables["drafts"], draft})}})
+        self._create(draft, schema)
+        old_spaces = {name: Space(*sizes) for name, sizes in mark["spaces"].items()}
+        source = Rows(self._database.open(live, old_spaces), schema)
+        target = Rows(self._database.open(draft, schema.spaces), schema)
+        try:
+            # The second pass picks up what the old version wrote during the first.
+            if self._mirror(source, target, live):
+                self._mirror(source, target, live)
+            target.table.finish()
+        except Exception:
+            if self._tables()["live"] == live:  # or else another process won, and dropped `live`
+                raise
+        if (tables := self._tables())["live"] == live:
+            retired = sorted({live, *tables["drafts"]} - {draft})
+            self._write({_TABLES: {"live": draft, "drafts": [], "retired": retired}})
+
+    def _mirror(self, source: Rows, target: Rows, live: str) -> bool:
+        """Make `target` hold the rows of `source` while that is live; say if it took any work."""
+        surplus, changed = target.ids(), False
+        for page in source.scan():
+            copies = {
+                row.id: row for row in target.get([r.id for r in page if r.id in surplus]) if row
+            }
+            surplus.difference_update(row.id for row in page)
+            if rows := [row for row in page if not _same(row, copies.get(row.id))]:
+                projections = target.schema.project([row.descriptor for row in rows])
+                if self._tables()["live"] != live:
+                    return False
+                target.upsert(rows, projections)
+                changed = True
+        return self._tables()["live"] == live and bool(target.delete(list(surplus)) or changed)
+
+    def _drop_retired(self) -> None:
+        tables = self._tables()
+        for name in tables["retired"]:
+            try:
+                if self._mark(name):
+                    self._database.drop(name)
+            except Exception:
+                if self._database.mark(name) is not None:  # or else another process dropped it
+                    raise
+        if tables["retired"]:
+            self._write({_TABLES: self._tables() | {"retired": []}})
+
+    def _live(self) -> tuple[str, dict[str, Any] | None]:
+        """The name and the mark of the table that holds the rows."""
+        name = self._tables()["live"]
+        mark = self._mark(name)
+        if mark is None and self._tables()["live"] != name:  # a rebuild ended just now
+            return self._live()
+        return name, mark
+
+    def _tables(self) -> dict[str, Any]:
+        return self._read([_TABLES]).get(_TABLES, {"live": self._name, "drafts": [], "retired": []})
+
+    def _mark(self, name: str) -> dict[str, Any] | None:
+        """None if there is no such table. A table that is not this collection's is refused."""
+        text = self._database.mark(name)
+        if text is None:
+            return None
+        mark = json.loads(text) if text.startswith('{"proxhist": ') else {}
+        if mark.get("proxhist", LAYOUT) > LAYOUT:
+            raise CollectionError(f"{self._location} needs a newer release of proxhist")
+        if mark.get("collection") != self._collection:
+            raise CollectionError(
+                f"{self._location}: the table {name!r} was not made for this collection, and "
+                "proxhist leaves it alone; choose another name with ?collection=NAME"
+            )
+        return mark
+
+    def _create(self, name: str, schema: Schema) -> dict[str, Any]:
+        """Make the table unless it is there, or another process makes it first. Gives its mark."""
+        mark = {
+            "proxhist": LAYOUT,
+            "collection": self._collection,
+            "header": dataclasses.asdict(schema.header),
+            "spaces": _sizes(schema),
+            "version": _version(schema),
+        }
+        if existing := self._mark(name):
+            return existing
+        try:
+            self._database.create(name, json.dumps(mark), schema.spaces)
+        except Exception:
+            if existing := self._mark(name):
+                return existing
+            raise
+        return mark
+
+    def _notes(self, *, create: bool = False) -> Rows | None:
+        name = f"{self._name}__notes"
+        if not self._notes_table and (
+            self._create(name, _NOTES_SCHEMA) if create else self._mark(name)
+        ):
+            self._notes_table = Rows(self._database.open(name, _NOTES_SCHEMA.spaces), _NOTES_SCHEMA)
+        return self._notes_table
+
+    def _read(self, keys: Sequence[str] | None) -> dict[str, Metadata]:
+        if not (table := self._notes()):
+            return {}
+        pages = table.scan() if keys is None else [table.get(keys)]
+        return {row.id: json.loads(row.descriptor) for page in pages for row in page if row}
+
+    def _write(self, entries: Mapping[str, Metadata | None]) -> None:
+        rows = [Row(k, json.dumps(v).encode(), {}) for k, v in entries.items() if v is not None]
+        if table := self._notes(create=bool(rows)):
+            table.upsert(rows, _placeholders([row.descriptor for row in rows]))
+            table.delete([key for key, entry in entries.items() if entry is None])
+
+
+def _table_name(collection: str, plain: re.Pattern[str]) -> str:
+    if plain.fullmatch(collection):
+        return collection
+    return "_".join(["c", *re.findall("[A-Za-z0-9]+", collection[:20]), digest(collection)[:12]])
+
+
+def _sizes(schema: Schema) -> dict[str, tuple[int, int]]:
+    return {name: (space.dimension, space.record_size) for name, space in schema.spaces.items()}
+
+
+def _version(schema: Schema) -> str:
+    return digest(json.dumps([schema.header.summary_version, _sizes(schema)], sort_keys=True))
+
+
+def _same(row: Row, other: Row | None) -> bool:
+    """As Python compares them, True is 1; as filters do, it is not."""
+    return row == other and json.dumps(row.metadata) == json.dumps(other.metadata)
