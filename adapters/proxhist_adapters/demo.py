@@ -3,15 +3,16 @@
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
+import skimage
 from PIL import Image
 
 from proxhist_adapters.drawing import contact_sheet, explanation_picture
 from proxhist_adapters.results import stored_palettes
 from proxhist_index import Collection, ColorQuery, Hit, Stored, Swatch
 from proxhist_plugin.filters import Metadata
+from proxhist_plugin.loading import open_upright
 
 # Each sample's file in `skimage.data`, and how many crops to cut from it.
 _SAMPLES = {
@@ -20,7 +21,6 @@ _SAMPLES = {
     "coffee": ("coffee.png", 8),
     "galaxies": ("hubble_deep_field.jpg", 3),
     "motorcycle": ("motorcycle_left.png", 11),
-    "retina": ("retina.jpg", 4),
     "rocket": ("rocket.jpg", 8),
     "tissue": ("ihc.png", 4),
     "wheel": ("color.png", 7),
@@ -66,16 +66,15 @@ def run_demo(folder: Path) -> Demo:
 
 def _write_samples(folder: Path) -> Iterator[tuple[str, Metadata]]:
     folder.mkdir(parents=True, exist_ok=True)
-    for name, (file, crops) in _SAMPLES.items():
-        # The functions of `skimage.data` may download. Its folder holds only what it ships.
-        with (files("skimage") / "data" / file).open("rb") as stream:
-            whole = Image.open(stream).convert("RGB")
-        chance = random.Random(name)
-        for number in range(crops + 1):
-            image = _crop(whole, chance) if number else whole
-            path = folder / (f"{name}-{number}.jpg" if number else f"{name}.jpg")
-            image.save(path, quality=90)
-            yield str(path), {"sample": name, "crop": number > 0, "width": image.width}
+    # The functions of `skimage.data` may download. Its folder holds only what it ships.
+    shipped = Path(skimage.__file__).with_name("data")
+    wholes = {name: open_upright(shipped / file, 800) for name, (file, _) in _SAMPLES.items()}
+    turns = [(number, name) for name, (_, crops) in _SAMPLES.items() for number in range(crops + 1)]
+    for number, name in sorted(turns):  # mixed, as a collection is browsed in this order
+        path = folder / (f"{name}-{number}.jpg" if number else f"{name}.jpg")
+        image = _crop(wholes[name], random.Random(path.name)) if number else wholes[name]
+        image.convert("RGB").save(path, quality=90)
+        yield str(path), {"sample": name, "crop": number > 0, "width": image.width}
 
 
 def _crop(image: Image.Image, chance: random.Random) -> Image.Image:

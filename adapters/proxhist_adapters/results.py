@@ -1,8 +1,11 @@
 """Results as JSON data, the same on the command line and over HTTP."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from proxhist_index import Collection, Explanation, Hit, Swatch, palette
 
@@ -34,6 +37,7 @@ def explanation_data(why: Explanation) -> dict[str, Any]:
         pairs = zip(palette_data(swatches), unmatched, strict=True)
         return [swatch | {"unmatched": left} for swatch, left in pairs]
 
+    why = untangled(why)
     return {
         "distance": why.distance,
         "penalties": None if why.penalties is None else dict(why.penalties),
@@ -41,6 +45,35 @@ def explanation_data(why: Explanation) -> dict[str, Any]:
         "picture": side(why.picture, why.unmatched_picture),
         "matches": [asdict(match) for match in why.matches],
     }
+
+
+def untangled(why: Explanation) -> Explanation:
+    """The same explanation, with both palettes ordered so that matching colors lie opposite."""
+    flow = np.zeros((len(why.query), len(why.picture)))
+    for match in why.matches:
+        flow[match.query, match.picture] = match.weight
+    ours = sorted(range(len(flow)), key=lambda i: -sum(bytes.fromhex(why.query[i].hex[1:])))
+    for _ in range(3):
+        theirs = _by_mean_place(flow[ours])
+        ours = _by_mean_place(flow.T[theirs])
+    matches = (
+        replace(m, query=ours.index(m.query), picture=theirs.index(m.picture)) for m in why.matches
+    )
+    return replace(
+        why,
+        query=tuple(why.query[i] for i in ours),
+        picture=tuple(why.picture[j] for j in theirs),
+        matches=tuple(matches),
+        unmatched_query=tuple(why.unmatched_query[i] for i in ours),
+        unmatched_picture=tuple(why.unmatched_picture[j] for j in theirs),
+    )
+
+
+def _by_mean_place(flow: NDArray[np.float64]) -> list[int]:
+    """The columns, in the order of the mean row that each draws from. Empty ones come last."""
+    total = flow.sum(axis=0)
+    mean = np.arange(len(flow)) @ flow / np.where(total > 0, total, np.nan)
+    return np.argsort(mean, stable=True).tolist()
 
 
 def collection_data(collection: Collection) -> dict[str, Any]:

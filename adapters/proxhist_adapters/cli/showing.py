@@ -10,7 +10,7 @@ from proxhist_index import Collection, Explanation, Hit, Swatch
 from proxhist_plugin import UsageError
 
 _STRIP = 16
-_NOTICEABLE = 0.005  # a smaller share would print as 0%
+_NOTICEABLE = 0.02  # smaller shares are left to --json
 
 
 def strip(swatches: Sequence[Swatch], width: int = _STRIP) -> list[Block]:

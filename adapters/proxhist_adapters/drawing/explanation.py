@@ -8,7 +8,7 @@ from PIL import Image
 
 from proxhist_adapters.drawing.canvas import FAINT, INK, LINE, TILE, Canvas
 from proxhist_adapters.drawing.thumbnails import example_picture
-from proxhist_adapters.results import PENALTY_MEANINGS
+from proxhist_adapters.results import PENALTY_MEANINGS, untangled
 from proxhist_index import Collection, Explanation, Swatch
 from proxhist_plugin.loading import Box
 
@@ -38,7 +38,7 @@ def explanation_picture(
     image = example_picture(picture, 2 * _SIDE, collection)
     canvas.picture((_WIDTH - _MARGIN - _SIDE, _TOP, _SIDE, _HEIGHT), image)
     if why.query or why.picture:
-        _draw_colors(canvas, why)
+        _draw_colors(canvas, untangled(why))
     for row, (name, penalty) in enumerate((why.penalties or {}).items()):
         middle = _TOP + _HEIGHT + 66 + 28 * row
         canvas.text((_MARGIN, middle), name, size=14)
@@ -60,7 +60,7 @@ def _draw_colors(canvas: Canvas, why: Explanation) -> None:
         canvas.polygon(_ribbon(left[match.query], right[match.picture], height), color)
         left[match.query] += height
         right[match.picture] += height
-    legend = "Ribbons join colors that match. A narrow bar found no match."
+    legend = "Ribbons join matching colors. Narrow bars found no match."
     canvas.text((_WIDTH / 2, _TOP + _HEIGHT + 24), legend, size=12, color=FAINT, anchor="mm")
 
 

@@ -63,7 +63,9 @@ def _title(query: Any, examples: int, box: Box | None) -> str:
     if not isinstance(query, ColorQuery):
         what = "this picture" if examples == 1 else "these pictures"
         return f"Like this part of {what}" if box else f"Like {what}"
-    colors = ", ".join(f"{color.text} {share:.0%}" for color, share in query.colors)
+    colors = ", ".join(
+        c.text if share == 1 else f"{c.text} {share:.0%}" for c, share in query.colors
+    )
     verb = "consists of" if query.mode == "consists" else "contains"
     parts = [f"{verb} {colors}"] if colors else []
     parts += [f"{a.text} next to {b.text}" for a, b in query.next_to]

@@ -1,0 +1,61 @@
+"""The FastAPI application: the guard, the API and the page's files."""
+
+import mimetypes
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from proxhist_adapters.web.api import router
+from proxhist_adapters.web.guard import MAX_BODY, Guard, check_token, json_response
+from proxhist_adapters.web.service import Service
+from proxhist_index import Collection
+from proxhist_plugin import CollectionError, ProxhistError
+
+_STATIC = Path(__file__).with_name("static")
+_ABOUT = (
+    "Image search by color composition. The server only reads its collection. "
+    'An error is `{"detail": "one line"}`, with status 400 for a request that cannot be answered. '
+    "If the server has a token, send `Authorization: Bearer TOKEN`."
+)
+
+
+def create_app(
+    collection: Collection, *, token: str | None = None, allowed_hosts: Sequence[str] = ()
+) -> FastAPI:
+    """An ASGI application. It answers to loopback and to the names in `allowed_hosts`."""
+    check_token(token)
+    mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say text/plain
+    app = FastAPI(
+        title="proxhist",
+        version=version("proxhist"),
+        description=_ABOUT,
+        routes=router.routes,
+        docs_url=None,  # FastAPI's own pages load their scripts from the internet
+        redoc_url=None,
+        exception_handlers={ProxhistError: _failed, RequestValidationError: _invalid},
+    )
+    app.state.service = Service(collection)
+    app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
+    app.add_route("/docs", lambda _: FileResponse(_STATIC / "docs.html"), include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)  # for chunked bodies
+    app.add_middleware(Guard, token=token, allowed_hosts=allowed_hosts)
+    return app
+
+
+async def _failed(_: Request, error: ProxhistError) -> Response:
+    return json_response({"detail": str(error)}, 503 if isinstance(error, CollectionError) else 400)
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    if isinstance(first["input"], bytes):
+        return json_response({"detail": "send the body with 'Content-Type: application/json'"}, 415)
+    field = ".".join(str(part) for part in first["loc"][1:]) or "the body"
+    return json_response({"detail": f"{field}: {first['msg']}"}, 422)
