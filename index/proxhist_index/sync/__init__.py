@@ -1,0 +1,5 @@
+"""Folder sync: keep a collection in step with files."""
+
+from proxhist_index.sync.report import Change, IndexReport, RemoveReport, Skipped
+
+__all__ = ["Change", "IndexReport", "RemoveReport", "Skipped"]
