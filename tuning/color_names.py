@@ -17,11 +17,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.colors import XKCD_COLORS
+from scipy.cluster.vq import kmeans2
 from scipy.ndimage import binary_dilation
 
 from proxhist_plugin.color import space
 from proxhist_plugin.color.names import EVERYDAY
 from proxhist_plugin.color.scoring import CELL_BITS
+from proxhist_plugin.color.vectors import BINS
 
 # Narrow terms come first, so that "navy blue" votes for navy.
 WORDS = {
@@ -43,7 +45,8 @@ WORDS = {
     "gray": "gray|charcoal|silver",
     "white": "white",
 }
-UNFIT = "puke|vomit|barf|shit|poo|piss|snot|booger|diarrhea|bile|ugly|sick|gross|icky|nasty|forrest"
+UNFIT = "puke|vomit|barf|shit|poo|piss|snot|booger|diarrhea|bile|ugly|sick|gross|icky|nasty"
+VAGUE = "forrest|ish$"
 
 VOTE_WIDTH = 20.0
 POPULARITY = 1.5  # a name's vote falls as this power of its rank
@@ -58,7 +61,7 @@ def survey() -> tuple[list[str], np.ndarray]:
     colors = {
         key.removeprefix("xkcd:").replace("grey", "gray"): list(bytes.fromhex(value[1:]))
         for key, value in reversed(XKCD_COLORS.items())
-        if not re.search(UNFIT, key)
+        if not re.search(f"{UNFIT}|{VAGUE}", key)
     }
     return list(colors), np.array(list(colors.values()), np.uint8)
 
@@ -95,6 +98,13 @@ def memberships(places: np.ndarray, names: list[str], colors: np.ndarray) -> np.
     return share**2 * (2 - share)  # a minority's vote should not let orange pass for some red
 
 
+def bins(places: np.ndarray) -> np.ndarray:
+    """k-means over the gamut, denser among dull colors, as pictures are."""
+    weight = 1 / (1 + np.hypot(places[:, 1], places[:, 2]).astype(np.float64) / 8)
+    sample = np.random.default_rng(0).choice(places, 12000, p=weight / weight.sum())
+    return kmeans2(sample, BINS, 30, minit="++", rng=0)[0]
+
+
 def main() -> None:
     names, colors = survey()
     inside = gamut()
@@ -104,7 +114,7 @@ def main() -> None:
         tables[term] = np.zeros(inside.shape, np.uint8)
         tables[term][inside] = space.levels(255 * np.sqrt(member))
     order = [names.index(name) for name in dict.fromkeys([*EVERYDAY, *names])]
-    tables |= {"names": np.array(names)[order], "colors": colors[order]}
+    tables |= {"names": np.array(names)[order], "colors": colors[order], "bins": bins(places)}
     np.savez_compressed(Path(space.__file__).with_name("tables.npz"), **tables)
 
 

@@ -7,6 +7,7 @@ from proxhist_index.adding import AddReport
 from proxhist_index.collection import Collection, Item
 from proxhist_index.explanations import Explanation, Match, explain
 from proxhist_index.ranking import Hit
+from proxhist_index.rerank import Ranked, rerank
 from proxhist_index.scorers import Stored
 from proxhist_plugin.color import ColorQuery, Swatch, palette
 
@@ -33,6 +34,7 @@ __all__ = [
     "IndexReport",
     "Item",
     "Match",
+    "Ranked",
     "Stored",
     "Swatch",
     "copy_collection",
@@ -43,6 +45,7 @@ __all__ = [
     "index_paths",
     "palette",
     "remove_paths",
+    "rerank",
 ]
 
 

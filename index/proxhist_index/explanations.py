@@ -56,7 +56,7 @@ def explain(
     box: Box | None = None,
     channel_order: ChannelOrder = "rgb",
 ) -> Explanation:
-    """Compare a picture with another, with several, or with a `ColorQuery`. `box` is the query's."""
+    """Compare a picture with another, several, or a `ColorQuery`. `box` is the query's."""
     fex = extractor or get_extractor()
     scorer = scorer_for(fex, query, weights, box, channel_order)
     given: Any = picture

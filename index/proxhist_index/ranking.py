@@ -66,13 +66,12 @@ def find_hits(store: Store, scorer: Scorer, request: Request) -> list[Hit]:
     while reach < request.k:
         reach *= 2
     hits: list[Hit] = []
+    vector = scorer.vector()
     while True:
         size = scorer.shortlist_size(min(reach, MAX_HITS))
-        shortlists = [
-            store.shortlist(scorer.space, v, size, request.where) for v in scorer.vectors()
-        ]
+        shortlist = store.shortlist(scorer.space, vector, size, request.where)
         taken, wanted = {hit.id for hit in hits}, min(reach, end)
-        tier = [hit for hit in best_hits(scorer, shortlists, wanted, limit) if hit.id not in taken]
+        tier = [hit for hit in best_hits(scorer, [shortlist], wanted, limit) if hit.id not in taken]
         hits += tier[: wanted - len(hits)]
         if reach >= end or len(hits) < reach:
             return sorted(hits[request.offset :], key=_order)
@@ -82,11 +81,10 @@ def find_hits(store: Store, scorer: Scorer, request: Request) -> list[Hit]:
 def best_hits(
     scorer: Scorer, pages: Iterable[Candidates], k: int, limit: float = math.inf
 ) -> list[Hit]:
-    """The k nearest candidates, each id once. Ties go by id, so every store gives one order."""
+    """The k nearest candidates. Ties go by id, so every store gives one order."""
     hits: list[Hit] = []
     for page in pages:
-        best = {hit.id: hit for hit in (*hits, *_nearest(scorer, page, k, limit))}
-        hits = sorted(best.values(), key=_order)[:k]
+        hits = sorted(hits + _nearest(scorer, page, k, limit), key=_order)[:k]
         limit = hits[-1].distance if len(hits) == k else limit
     return hits
 
@@ -95,9 +93,9 @@ def _nearest(scorer: Scorer, page: Candidates, k: int, limit: float) -> list[Hit
     """The page's k nearest within `limit`, and whatever ties with the last of them."""
     if not len(page.records):
         return []
-    distances, gone = scorer.distances(page.records), 0
+    gone = 0
     while True:
-        last = k + gone - 1
+        distances, last = scorer.distances(page.records, k + gone), k + gone - 1
         bound = np.partition(distances, last)[last] if last < len(distances) else limit
         near = np.flatnonzero(distances <= np.float64(min(float(bound), limit)))
         if not len(near):

@@ -12,7 +12,7 @@ from proxhist_plugin import Descriptor, Extractor, UsageError
 from proxhist_plugin.color import ColorQuery
 from proxhist_plugin.color.records import color_records
 from proxhist_plugin.color.scoring import ColorMatcher
-from proxhist_plugin.color.vectors import query_vectors
+from proxhist_plugin.color.vectors import query_vector
 from proxhist_plugin.extractor import Floats, HasColors, HasPenalties, Records
 from proxhist_plugin.loading import Box, ChannelOrder, Source
 from proxhist_plugin.penalties import Weights, resolve_weights
@@ -37,16 +37,17 @@ class Scorer(Protocol):
     @property
     def space(self) -> str: ...
 
-    def vectors(self) -> Floats:
-        """(m, dimension): the best rows are among those nearest to any of these."""
+    def vector(self) -> Floats:
+        """What to shortlist by."""
 
     def shortlist_size(self, k: int) -> int:
-        """How many rows near each vector it takes to hold the best k."""
+        """How many rows near the vector it takes to hold the best k."""
 
     def records(self, descriptors: Sequence[Descriptor]) -> Records:
         """The records of `space`."""
 
-    def distances(self, records: Records) -> Floats: ...
+    def distances(self, records: Records, k: int | None = None) -> Floats:
+        """With `k`, the distances of rows beyond the k nearest may be too large."""
 
     def penalties(self, records: Records) -> Floats | None:
         """(n, 3), if the distances have such parts."""
@@ -69,11 +70,11 @@ class ExampleScorer:
             self._weights = resolve_weights(weights, trio.default_weights)
             self._reweighted = weights is not None
 
-    def vectors(self) -> Floats:
+    def vector(self) -> Floats:
         summaries = self.fex.summarize(self._records)
         if len(summaries) == 1:
-            return summaries
-        mean = summaries.mean(axis=0, keepdims=True)  # a mean of inner products is one, too
+            return summaries[0]
+        mean = summaries.mean(axis=0)  # a mean of inner products is one, too
         return mean / max(np.linalg.norm(mean), 1e-12)
 
     def shortlist_size(self, k: int) -> int:
@@ -83,7 +84,7 @@ class ExampleScorer:
     def records(self, descriptors: Sequence[Descriptor]) -> Records:
         return self.fex.records(descriptors)
 
-    def distances(self, records: Records) -> Floats:
+    def distances(self, records: Records, k: int | None = None) -> Floats:
         if self._reweighted:
             return self._mean(lambda example: self._parts(example, records).sum(axis=1))
         return self._mean(lambda example: self.fex.score(example, records))
@@ -112,11 +113,13 @@ class ColorScorer(ColorMatcher):
         self._colors: HasColors = fex.require("colors")
         super().__init__(query)
 
-    def vectors(self) -> Floats:
-        return query_vectors(self.query)
+    def vector(self) -> Floats:
+        return query_vector(self.query)
 
     def shortlist_size(self, k: int) -> int:
-        return 1000 + 4 * k
+        wanted = self.query.wanted
+        spelled_out = len(wanted) == 1 and wanted[0][0].region  # its coverage is in the vector
+        return (1000 if spelled_out else 2500) + 4 * k
 
     def records(self, descriptors: Sequence[Descriptor]) -> Records:
         return color_records(self._colors.compositions(self.fex.unpack(descriptors)))

@@ -1,7 +1,7 @@
 """Colors as people write them: hex, rgb() and names.
 
-Names come from the xkcd color survey (Randall Munroe, 2010, CC0). A name's color is the mean of what
-people gave that name, so `brown` and `blue` differ from those of CSS.
+Names come from the xkcd color survey (Randall Munroe, 2010, CC0). A name's color is the mean of
+what people gave that name, so `brown` and `blue` differ from those of CSS.
 """
 
 import difflib

@@ -22,7 +22,7 @@ _NO_REGION = frozen(np.empty((0, 0, 0), np.uint8))
 _TRACE = 0.01  # of its share: a color with less counts as missing, and the others still rank
 _OPPOSITE = 80.0  # a gap at which two colors have nothing in common
 _TOLERATED = 0.05  # the share of an excluded color that halves the score
-_TOUCHING = 0.4  # a common border, in sides of the smaller patch, that is half next to, half apart
+TOUCHING = 0.4  # a common border, in sides of the smaller patch, that is half next to, half apart
 
 
 class ColorMatcher:
@@ -34,12 +34,13 @@ class ColorMatcher:
         self._points = point_bytes([color.rgb for color in colors]).astype(np.float32)
         self._numbers = {(color.rgb, color.region): n for n, color in enumerate(colors)}
 
-    def distances(self, records: Records) -> Floats:
-        """From 0, a perfect answer, to 1."""
+    def distances(self, records: Records, k: int | None = None) -> Floats:
+        """From 0, a perfect answer, to 1. With `k`, rows beyond the k nearest may be given 1."""
         query, rows = self.query, fields(records)
         area, score = areas(rows, query.ignore_background), np.ones(len(rows), np.float32)
         if query.mode == "consists":
-            score -= self._earth_movers(rows, area)
+            alone = not (query.exclude or query.next_to or query.apart_from)
+            score -= self._earth_movers(rows, area, min(k, len(rows)) if k and alone else len(rows))
         else:
             # A geometric mean, so that a little of every color beats a lot of one.
             for color, share in query.colors:
@@ -61,7 +62,7 @@ class ColorMatcher:
         region = table(color.region) if color.region else _NO_REGION
         return _compare(rows, self._points[self._numbers[color.rgb, color.region]], region)
 
-    def _earth_movers(self, rows: Any, area: Floats) -> Floats:
+    def _earth_movers(self, rows: Any, area: Floats, k: int) -> Floats:
         """Each row's earth mover's distance from the query's colors.
 
         Likeness alone would make all wrong colors equally wrong, so half of a cost is the gap.
@@ -74,7 +75,7 @@ class ColorMatcher:
             np.array([s for _, s in self.query.colors]),
             np.empty((len(costs), MAX_COLORS)),
         )
-        return transport(shares, area, costs, flow)
+        return transport(shares, area, costs, k, flow)
 
     def _coverage(self, color: Color, rows: Any, area: Floats) -> Floats:
         return _weighted_sums(area, self.compare(color, rows)[0])
@@ -84,7 +85,7 @@ class ColorMatcher:
         a, b = (self.compare(color, rows)[0] for color in pair)
         first, second = (np.minimum(2 * _weighted_sums(area, like), 1) for like in (a, b))
         contact = _contact(rows, a, b, self.query.ignore_background)
-        return np.sqrt(first * second), contact / (contact + _TOUCHING**2)
+        return np.sqrt(first * second), contact / (contact + TOUCHING**2)
 
 
 @kernel

@@ -9,49 +9,69 @@ from proxhist_plugin.compiled import kernel
 Doubles = NDArray[np.float64]
 
 _NOTHING = 1e-6
+_MARGIN = 1e-5  # wider than rounding, so that a tie is never given up
 
 
 def cheapest_plan(demands: Doubles, supplies: Doubles, costs: Floats) -> Doubles:
     """How much of each source goes to each sink, given (sinks, sources) costs from 0 to 1."""
-    flow = np.empty(costs.shape)
-    transport(demands, np.float32(supplies[None]), np.array(costs[:, None], "f4", order="C"), flow)
+    flow, one_row = np.empty(costs.shape), np.array(costs[:, None], np.float32, order="C")
+    transport(demands, supplies[None].astype(np.float32), one_row, 1, flow)
     return flow
 
 
 @kernel
-def transport(demands: Doubles, supplies: Floats, costs: Floats, flow: Doubles) -> Floats:
+def transport(demands: Doubles, supplies: Floats, costs: Floats, k: int, flow: Doubles) -> Floats:
     """For each row of (n, sources) `supplies`, the least cost of meeting the sinks' `demands`.
 
     `costs` is (sinks, n, sources), and the last row's (sinks, sources) plan is left in `flow`.
     Every source starts at its cheapest sink. Then surplus moves along cheapest chains of sinks,
-    which keeps the plan optimal (successive shortest paths).
+    which keeps the plan optimal (successive shortest paths). The cost only grows on the way, so a
+    row is given up, at a cost of 1, once it cannot be among the k cheapest.
     """
     sinks, n, sources = costs.shape
-    out, cost = np.empty(n, np.float32), np.empty((sinks, sources))
+    out, cost, best = np.ones(n, np.float32), np.empty((sinks, sources)), np.ones(k)
     surplus, price, seen = np.empty(sinks), np.empty(sinks), np.empty(sinks)
     before, via = np.empty(sinks, np.int64), np.empty(sinks, np.int64)
+    worst = 0
     for row in range(n):
-        for i in range(sinks):
-            surplus[i] = -demands[i]
-        for j in range(sources):
-            best = 0
-            for i in range(sinks):
-                # On a fixed grid, sums of costs are exact, so no cycle can seem to pay.
-                cost[i, j], flow[i, j] = np.floor(costs[i, row, j] * 2.0**24), 0
-                best = i if cost[i, j] < cost[best, j] else best
-            flow[best, j] = supplies[row, j]
-            surplus[best] += supplies[row, j]
-        while True:
+        total = _start(demands, supplies[row], costs[:, row], cost, flow, surplus)
+        while total <= best[worst] + _MARGIN:
             end = _cheapest_chain(cost, flow, surplus, price, seen, before, via)
-            if end < 0:
-                break
-            _move(flow, surplus, before, via, end)
-        total = 0.0
-        for i in range(sinks):
-            for j in range(sources):
-                total += flow[i, j] * costs[i, row, j]
-        out[row] = total
+            if end >= 0:
+                total += _move(flow, surplus, before, via, end) * price[end]
+                continue
+            out[row] = total
+            if k < n and total < best[worst]:
+                best[worst] = total
+                for i in range(k):
+                    worst = i if best[i] > best[worst] else worst
+            break
     return out
+
+
+@kernel
+def _start(
+    demands: Doubles,
+    supplies: Floats,
+    costs: Floats,
+    cost: Doubles,
+    flow: Doubles,
+    surplus: Doubles,
+) -> float:
+    """Send each source to its cheapest sink, and give what that costs."""
+    total = 0.0
+    for i in range(len(demands)):
+        surplus[i] = -demands[i]
+    for j in range(len(supplies)):
+        cheapest, least = 0, np.inf
+        for i in range(len(demands)):
+            # On a fixed grid, sums of costs are exact, so no cycle can seem to pay.
+            cost[i, j], flow[i, j] = np.int64(costs[i, j] * 2.0**24) * 2.0**-24, 0
+            cheapest, least = i if cost[i, j] < least else cheapest, min(least, cost[i, j])
+        flow[cheapest, j] = supplies[j]
+        surplus[cheapest] += supplies[j]
+        total += least * supplies[j]
+    return total
 
 
 @kernel
@@ -96,7 +116,7 @@ def _cheapest_chain(
 @kernel
 def _move(
     flow: Doubles, surplus: Doubles, before: NDArray[np.int64], via: NDArray[np.int64], end: int
-) -> None:
+) -> float:
     amount, start = -surplus[end], end
     while before[start] >= 0:
         amount, start = min(amount, flow[before[start], via[start]]), before[start]
@@ -107,3 +127,4 @@ def _move(
         flow[end, via[end]] += amount
         flow[before[end], via[end]] -= amount
         end = before[end]
+    return amount
