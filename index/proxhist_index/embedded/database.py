@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -97,13 +97,13 @@ class Database:
             except _FAILURES as error:
                 raise self._explain(error) from error
 
-    def paged(self, pages: Callable[[Connection], Iterator[T]]) -> Iterator[T]:
+    def paged(self, pages: Callable[[Connection], Generator[T]]) -> Iterator[T]:
         """Pages from one snapshot, with nothing but its connection held between them."""
         with self.operation():
             db = self._borrow(writing=False)
             db.execute("BEGIN")
+        source = pages(db)
         try:
-            source = pages(db)
             while True:
                 with self.operation():
                     page = next(source, None)
@@ -113,7 +113,8 @@ class Database:
                 yield page
         finally:
             with self.operation():
-                self._discard(db)  # an unfinished query would pin its snapshot
+                source.close()
+                self._discard(db)  # not for the pool: a fork may have closed it
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

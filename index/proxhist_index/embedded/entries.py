@@ -7,6 +7,7 @@ stale or another collection's costs a repair, and opening one costs nothing.
 import mmap
 import os
 import zlib
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,7 @@ class Entries:
         seal_entries(words, keys, self._salt)
         breaks = [0, *(np.flatnonzero(np.diff(slots) != 1) + 1).tolist(), len(slots)]
         with open(self.path, "r+b", opener=_creating) as file:
-            for start, stop in zip(breaks, breaks[1:], strict=False):
+            for start, stop in pairwise(breaks):
                 file.seek(int(slots[start]) * 4 * self._width)
                 file.write(words[start:stop].data)
 

@@ -80,6 +80,7 @@ class SpaceCache:
         try:
             self._load(latest)
             if not self._covers(ledger, parts):
+                latest()  # raises if this generation is past, and not worth the work
                 self._build(ledger)
         finally:
             self._building.release()

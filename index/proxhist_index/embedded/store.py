@@ -3,7 +3,8 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from sqlite3 import Connection
 from typing import TypeVar
@@ -55,6 +56,7 @@ class EmbeddedStore:
         self._columns = Columns()
         self._caches: Caches | None = None
         self._has_added = False
+        self._scans: dict[int, Connection] = {}  # by thread
 
     def header(self) -> Header | None:
         with self.database.operation():
@@ -85,7 +87,10 @@ class EmbeddedStore:
             tables.insert(db, keys.tolist(), rows)
             write_columns(db, len(ledger) + np.arange(len(rows)), [row.metadata for row in rows])
             revise(db, ledger, added=keys, dead=dead)
-            self._caches_of(ledger).append(len(ledger), keys, projections)
+            caches = self._caches_of(ledger)
+            if not self._has_added:
+                caches.sweep()  # what a killed writer left
+            caches.append(len(ledger), keys, projections)
         self._has_added = True
         self._tidy(WRITING)
 
@@ -123,15 +128,13 @@ class EmbeddedStore:
             return self._columns.select(db, self._ledger_of(db), where).count
 
     def scan(self, where: Filter = ()) -> Iterator[list[Row]]:
-        def pages(db: Connection) -> Iterator[list[Row]]:
-            if not where:  # a backup depends on the rows alone
-                for page in tables.all_rows(db, _ROWS_A_PAGE):
-                    yield [tables.whole_row(columns) for columns in page]
-                return
-            ledger = self._ledger_of(db)
-            keys = ledger.keys[self._columns.select(db, ledger, where).mask]
-            for start in range(0, len(keys), _ROWS_A_PAGE):
-                yield tables.rows_at(db, keys[start : start + _ROWS_A_PAGE].tolist())
+        def pages(db: Connection) -> Generator[list[Row]]:
+            thread = threading.get_ident()
+            self._scans[thread] = db
+            try:
+                yield from self._pages_of_rows(db, where)
+            finally:
+                self._scans.pop(thread, None)
 
         return self.database.paged(pages)
 
@@ -150,7 +153,7 @@ class EmbeddedStore:
         return self._read_caches(nearest)
 
     def scan_records(self, space: str, where: Filter = ()) -> Iterator[Candidates]:
-        def pages(db: Connection) -> Iterator[Candidates]:
+        def pages(db: Connection) -> Generator[Candidates]:
             ledger = self._ledger_of(db)
             caches = self._caches_of(ledger)
             slots = np.flatnonzero(self._columns.select(db, ledger, where).mask)
@@ -162,8 +165,10 @@ class EmbeddedStore:
         return self.database.paged(pages)
 
     def read_notes(self, keys: Sequence[str] | None = None) -> dict[str, Metadata]:
+        """On a read-only store, during this thread's `scan`, they come from its snapshot."""
+        scanning = self._scans.get(threading.get_ident()) if self._read_only else None
         with self.database.reading() as db:
-            return tables.read_notes(db, keys)
+            return tables.read_notes(scanning or db, keys)
 
     def write_notes(self, notes: Mapping[str, Metadata | None]) -> None:
         with self._writing() as (db, _):
@@ -216,6 +221,16 @@ class EmbeddedStore:
         keys = sorted({key for key in tables.keys_of(db, ids) if key is not None})
         tables.delete(db, keys)
         return ledger.slots_of(keys)
+
+    def _pages_of_rows(self, db: Connection, where: Filter) -> Iterator[list[Row]]:
+        if not where:  # a backup depends on the rows alone
+            for page in tables.all_rows(db, _ROWS_A_PAGE):
+                yield [tables.whole_row(columns) for columns in page]
+            return
+        ledger = self._ledger_of(db)
+        keys = ledger.keys[self._columns.select(db, ledger, where).mask]
+        for start in range(0, len(keys), _ROWS_A_PAGE):
+            yield tables.rows_at(db, keys[start : start + _ROWS_A_PAGE].tolist())
 
     def _ledger_of(self, db: Connection) -> Ledger:
         """Call it first in a transaction, so that the snapshot is no older than what we know."""

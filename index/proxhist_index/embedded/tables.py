@@ -28,7 +28,9 @@ CREATE INDEX ledger_by_version ON ledger (version);
 CREATE TABLE columns (name TEXT, page INTEGER, entries BLOB NOT NULL, PRIMARY KEY (name, page));
 CREATE INDEX columns_by_page ON columns (page)
 """
-_WHOLE_ROWS = "SELECT id, metadata, file, crc, data FROM rows JOIN descriptors USING (key)"
+_WHOLE_ROWS = (
+    "SELECT key, id, metadata, file, crc, data FROM rows LEFT JOIN descriptors USING (key)"
+)
 _CHUNK = 200  # rows a statement: each statement gives up the GIL, and must then wait for it
 
 to_json = json.JSONEncoder(separators=(",", ":")).encode
@@ -121,9 +123,13 @@ def rows_at(db: Connection, keys: Sequence[int]) -> list[Row]:
 
 
 def all_rows(db: Connection, page: int) -> Iterator[list[Any]]:
-    """Pages of what `whole_row` takes."""
-    cursor = db.execute(f"{_WHOLE_ROWS} ORDER BY key")
-    return iter(lambda: cursor.fetchmany(page), [])
+    """Pages of what `whole_row` takes. No query stays open between them, as it would in a fork."""
+    last = 0
+    while found := db.execute(
+        f"{_WHOLE_ROWS} WHERE key > ? ORDER BY key LIMIT ?", [last, page]
+    ).fetchall():
+        last = found[-1][0]
+        yield found
 
 
 def all_metadata(db: Connection, page: int) -> Iterator[list[Metadata]]:
@@ -134,7 +140,7 @@ def all_metadata(db: Connection, page: int) -> Iterator[list[Metadata]]:
 
 
 def whole_row(columns: tuple[Any, ...]) -> Row:
-    id_, metadata, file, crc, descriptor = columns
+    _, id_, metadata, file, crc, descriptor = columns
     if not isinstance(descriptor, bytes) or zlib.crc32(descriptor) != crc:
         raise CollectionError(
             f"the stored descriptor of {decode_id(id_)!r} is damaged: add it again or remove it"
