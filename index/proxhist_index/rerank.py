@@ -1,0 +1,134 @@
+"""Rerank a shortlist that somebody else made, by the descriptors stored beside it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxhist_index.scorers import Query, scorer_for
+from proxhist_plugin import (
+    Descriptor,
+    DescriptorError,
+    Extractor,
+    Penalties,
+    UsageError,
+    get_extractor,
+)
+from proxhist_plugin.loading import Box, ChannelOrder
+from proxhist_plugin.penalties import Weights
+from proxhist_plugin.settings import measuring_values
+
+StoredDescriptor = bytes | bytearray | memoryview | Descriptor | None
+
+
+@dataclass(frozen=True, slots=True)
+class Ranked:
+    """One candidate. `index` is its place in the shortlist as given; a lower `score` is better."""
+
+    index: int
+    score: float
+    distance: float | None
+    penalties: Penalties | None
+
+    @property
+    def missing(self) -> bool:
+        """Whether the candidate came without a descriptor."""
+        return self.distance is None
+
+
+def rerank(
+    query: Query,
+    descriptors: Iterable[StoredDescriptor],
+    *,
+    distances: Iterable[float] | None = None,
+    similarities: Iterable[float] | None = None,
+    color_weight: float = 0.5,
+    extractor: Extractor | None = None,
+    weights: Weights | None = None,
+    box: Box | None = None,
+    channel_order: ChannelOrder = "rgb",
+) -> list[Ranked]:
+    """Order candidates by their likeness to a picture, a descriptor or a `ColorQuery`.
+
+    Alone, the score is the distance, and candidates without a descriptor come last. With the
+    host's `distances` or `similarities`, each side becomes standard scores z over this shortlist:
+
+        score = color_weight · z(our distance) + (1 − color_weight) · z(the host's distance)
+
+    A similarity counts as its negative, and a missing descriptor as average, z = 0. Equal scores
+    keep the host's order. By default the extractor is the one that made the descriptors.
+    """
+    candidates = [_parse(index, data) for index, data in enumerate(descriptors)]
+    host = _host_distances(distances, similarities, len(candidates))
+    if not 0 <= color_weight <= 1:
+        raise UsageError(f"color_weight must be from 0 to 1, not {color_weight!r}")
+    present = [index for index, candidate in enumerate(candidates) if candidate]
+    described = [candidate for candidate in candidates if candidate]
+    scores = np.full(len(candidates), np.inf if host is None else 0.0)
+    found: dict[int, tuple[float, Penalties | None]] = {}
+    if described:
+        first = described[0]
+        fex = extractor or _maker(first.extractor, first.settings)
+        scorer = scorer_for(fex, query, weights=weights, box=box, channel_order=channel_order)
+        records = scorer.records(described)
+        ours, parts = scorer.distances(records), scorer.penalties(records)
+        trios = [None] * len(ours) if parts is None else [Penalties(*p) for p in parts.tolist()]
+        found = dict(zip(present, zip(ours.tolist(), trios, strict=True), strict=True))
+        scores[present] = ours if host is None else color_weight * _standard_scores(ours)
+    if host is not None:
+        scores += (1 - color_weight) * _standard_scores(host)
+    order = np.argsort(scores, kind="stable")
+    return [
+        Ranked(index, score, *found.get(index, (None, None)))
+        for index, score in zip(order.tolist(), scores[order].tolist(), strict=True)
+    ]
+
+
+def _parse(index: int, data: StoredDescriptor) -> Descriptor | None:
+    if isinstance(data, bytes | bytearray | memoryview):
+        try:
+            return Descriptor.from_bytes(bytes(data)) if data else None
+        except DescriptorError as error:
+            raise DescriptorError(f"candidate {index}: {error}") from error
+    if data is None or isinstance(data, Descriptor):
+        return data
+    raise UsageError(
+        f"candidate {index} must be descriptor bytes, or None if it has none yet, "
+        f"not {type(data).__name__}"
+    )
+
+
+@lru_cache(maxsize=32)  # finding an extractor scans the installed packages
+def _maker(name: str, settings: Sequence[Any]) -> Extractor:
+    default = get_extractor(name)
+    return type(default)(**dict(zip(measuring_values(default.settings), settings, strict=False)))
+
+
+def _host_distances(
+    distances: Iterable[float] | None, similarities: Iterable[float] | None, count: int
+) -> NDArray[np.float64] | None:
+    if distances is not None and similarities is not None:
+        raise UsageError("pass the host's distances or its similarities, not both")
+    given = similarities if distances is None else distances
+    if given is None:
+        return None
+    name = "similarities" if distances is None else "distances"
+    try:
+        values = np.array([float(value) for value in given])
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{name} must be numbers, one for each candidate ({error})") from error
+    if len(values) != count:
+        raise UsageError(f"there are {len(values)} {name} for {count} candidates")
+    if not np.isfinite(values).all():
+        raise UsageError(f"{name} must be finite, not {values[~np.isfinite(values)][0]}")
+    return -values if distances is None else values
+
+
+def _standard_scores(values: NDArray[Any]) -> NDArray[np.float64]:
+    if len(values) == 0 or values.min() == values.max():
+        return np.zeros(len(values))
+    wide = values.astype(np.float64)
+    return (wide - wide.mean()) / wide.std()
