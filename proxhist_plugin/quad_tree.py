@@ -23,7 +23,7 @@ def quad_tree(labels: Labels, depth: int, t_w: float) -> Labels:
             grid[y, x] = labels[y, x] if leaf == 1 else _major(labels, y, x, leaf, 0.0, counts)
     for level in range(depth - 1, -1, -1):
         span = side >> level
-        if (span * leaf) ** 2 * (1 - t_w) <= 1:
+        if (span * leaf) ** 2 * (1 - t_w) < 1:
             continue  # too few pixels to pass T_W with even one outlier among them
         for y in range(1 << level):
             for x in range(1 << level):

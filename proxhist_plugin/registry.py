@@ -1,7 +1,7 @@
 """Find extractors and stores among the plugins."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -14,6 +14,11 @@ from proxhist_plugin.store import StoreOpener
 
 DEFAULT_EXTRACTOR = "proxhist"
 
+_NEEDS = {
+    "proxhist_extractors": ("name", "summary_length", "capabilities", "settings_type"),
+    "proxhist_stores": ("name", "accepts", "open"),
+}
+
 
 @dataclass(frozen=True)
 class ExtractorInfo:
@@ -24,6 +29,7 @@ class ExtractorInfo:
     version: str | None
     summary_length: int | None = None
     capabilities: tuple[str, ...] = ()
+    settings: dict[str, Any] = field(default_factory=dict)  # the defaults
     error: str | None = None
 
 
@@ -52,7 +58,7 @@ def plugin_manager() -> pluggy.PluginManager:
         name = _plugin_name(entry)
         try:
             manager.register(entry.load(), name)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             manager.unregister(name=name)
             manager.register(_Broken(_one_line(error)), name)
     return manager
@@ -90,6 +96,7 @@ def list_extractors(manager: pluggy.PluginManager | None = None) -> list[Extract
             *packages.get(offer.plugin, (None, None)),
             summary_length=offer.value and offer.value.summary_length,
             capabilities=offer.value.capabilities() if offer.value else (),
+            settings=asdict(offer.value.settings_type()) if offer.value else {},
             error=offer.error,
         )
         for offer in _offers(manager or plugin_manager(), "proxhist_extractors")
@@ -126,8 +133,9 @@ def _offers(manager: pluggy.PluginManager, hook: str) -> list[_Offer]:
         plugin = implementation.plugin_name
         try:
             for value in implementation.function() or ():
+                _check(value, hook)
                 by_name[value.name].append((plugin, value))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             failures.append(_Offer(plugin.partition("@")[0], plugin, error=_one_line(error)))
     offers = []
     for name, claims in sorted(by_name.items()):
@@ -135,6 +143,12 @@ def _offers(manager: pluggy.PluginManager, hook: str) -> list[_Offer]:
         clash = f"the plugins {rivals} claim one name; uninstall one" if len(claims) > 1 else None
         offers += [_Offer(name, plugin, value, clash) for plugin, value in claims]
     return offers + failures
+
+
+def _check(value: Any, hook: str) -> None:
+    for attribute in _NEEDS[hook]:
+        if not hasattr(value, attribute):
+            raise TypeError(f"{hook} returned {value!r}, which has no {attribute}")
 
 
 def _plugin_name(entry: Any) -> str:
@@ -147,5 +161,5 @@ def _what_there_is(offers: list[_Offer]) -> str:
     return f"installed: {usable}" + "".join(f"; {o.name}: {o.error}" for o in offers if o.error)
 
 
-def _one_line(error: Exception) -> str:
+def _one_line(error: BaseException) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())

@@ -39,12 +39,17 @@ def map_in_order(
 def _pooled(function: Callable[[T], R], items: Iterator[T], workers: int) -> Iterator[R]:
     # Each hand-over wakes the consumer, who then competes for the GIL. So quick items travel in
     # chunks, and slow ones, which are also the large ones, travel alone.
-    def run(chunk: list[T]) -> tuple[list[R], float]:
-        start = time.perf_counter()
-        return [function(item) for item in chunk], time.perf_counter() - start
+    def run(chunk: list[T]) -> tuple[list[R], Exception | None, float]:
+        start, results = time.perf_counter(), []
+        try:
+            for item in chunk:
+                results.append(function(item))
+        except Exception as error:
+            return results, error, 0.0
+        return results, None, (time.perf_counter() - start) / len(chunk)
 
     pool = ThreadPoolExecutor(workers, thread_name_prefix="proxhist")
-    pending: deque[Future[tuple[list[R], float]]] = deque()
+    pending: deque[Future[tuple[list[R], Exception | None, float]]] = deque()
     size = 1
     try:
         while True:
@@ -52,8 +57,10 @@ def _pooled(function: Callable[[T], R], items: Iterator[T], workers: int) -> Ite
                 pending.append(pool.submit(run, chunk))
             if not pending:
                 return
-            results, seconds = pending.popleft().result()
-            size = min(1 + int(_CHUNK_SECONDS * len(results) / max(seconds, 1e-9)), _LARGEST_CHUNK)
+            results, error, seconds = pending.popleft().result()
             yield from results
+            if error:
+                raise error
+            size = min(1 + int(_CHUNK_SECONDS / max(seconds, 1e-9)), _LARGEST_CHUNK)
     finally:
         pool.shutdown(cancel_futures=True)
