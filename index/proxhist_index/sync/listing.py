@@ -1,5 +1,7 @@
 """Walk folders, and keep note of every place that was not seen into."""
 
+# ruff: noqa: PTH  (paths stay strings here: a Path for each would double the time of a rerun)
+
 import fnmatch
 import os
 import re
@@ -26,7 +28,8 @@ _SILENT_NAMES = _SIDECAR_NAMES | _SYSTEM_FOLDERS
 class Folder:
     """A folder that was listed to its end."""
 
-    identity: str  # differs if another folder, or another disk, has taken its place
+    disk: int
+    inode: int
     is_mount: bool
     is_empty: bool  # but for hidden files and sidecars
 
@@ -35,11 +38,12 @@ class Folder:
 class Listing:
     """All paths are absolute."""
 
-    roots: list[str] = field(default_factory=list)  # the folders that were named
+    roots: set[str] = field(default_factory=set)  # the folders that were named
     files: dict[str, str] = field(default_factory=dict)  # each one's `state_of`
     folders: dict[str, Folder] = field(default_factory=dict)
     unseen: dict[str, str] = field(default_factory=dict)  # why each was not seen into
     skipped: list[Skipped] = field(default_factory=list)  # those that the user should hear of
+    places: dict[tuple[int, int], str] = field(default_factory=dict)  # folders by device and inode
 
 
 class _Exclusions:
@@ -69,11 +73,7 @@ def absolute(path: PathLike) -> str:
     """A file's id. Links are not resolved: the id is the name that the user knows."""
     if not (text := os.fsdecode(path)) or "\0" in text:
         raise UsageError(f"{text!r} is not a path")
-    return os.path.abspath(text)  # noqa: PTH100
-
-
-def parent_of(path: str) -> str:
-    return os.path.dirname(path)  # noqa: PTH120
+    return os.path.abspath(text)
 
 
 def reason_of(error: OSError) -> str:
@@ -85,7 +85,7 @@ def require_any(paths: Iterable[PathLike]) -> None:
     first = None
     for path in map(absolute, paths):
         try:
-            os.stat(path)  # noqa: PTH116
+            os.stat(path)
             return
         except OSError as error:
             first = first or ImageError(path, f"{reason_of(error)}; nothing was changed")
@@ -110,9 +110,9 @@ def list_paths(
 class _Walker:
     def __init__(self, exclusions: _Exclusions, avoid: str | None) -> None:
         self.listing, self._exclusions = Listing(), exclusions
-        self._visited: dict[tuple[int, int], str] = {}
-        if avoid and os.path.isdir(avoid):  # noqa: PTH112
-            status = os.stat(avoid)  # noqa: PTH116
+        self._visited, self._disks = self.listing.places, dict[int, int]()
+        if avoid and os.path.isdir(avoid):
+            status = os.stat(avoid)
             self._visited[status.st_dev, status.st_ino] = "the collection"
 
     def add(self, given: PathLike) -> None:
@@ -124,10 +124,10 @@ class _Walker:
             self.listing.unseen[path] = "excluded"
             return
         try:
-            status = os.stat(path)  # noqa: PTH116
+            status = os.stat(path)
             if stat.S_ISDIR(status.st_mode):
-                self.listing.roots.append(path)
-                self._walk(path, os.stat(parent_of(path)).st_dev)  # noqa: PTH116
+                self.listing.roots.add(path)
+                self._walk(path, os.stat(os.path.dirname(path)).st_dev)
             else:
                 self._add_file(path, status)
         except OSError as error:
@@ -144,20 +144,27 @@ class _Walker:
             if folder in self.listing.folders:
                 continue
             try:
-                status = os.stat(folder)  # noqa: PTH116
+                status = os.stat(folder)
                 place = status.st_dev, status.st_ino
                 if status.st_ino and self._visited.setdefault(place, folder) != folder:
                     self.listing.unseen[folder] = f"the same folder as {self._visited[place]}"
                     continue
                 inner, is_empty = self._list(folder)
-                is_mount = status.st_dev != outer_device
-                disk = os.statvfs(folder).f_fsid if is_mount and hasattr(os, "statvfs") else 0
+                disk = self._disk(folder, status.st_dev)
             except OSError as error:
                 self._skip(folder, reason_of(error))
                 continue
             self.listing.unseen.pop(folder, None)
-            self.listing.folders[folder] = Folder(f"{disk}:{place[1]}", is_mount, is_empty)
+            is_mount = status.st_dev != outer_device
+            self.listing.folders[folder] = Folder(disk, status.st_ino, is_mount, is_empty)
             pending += [(path, status.st_dev) for path in inner]
+
+    def _disk(self, folder: str, device: int) -> int:
+        """The file system's own id, where it has one: device numbers are handed out anew."""
+        if device not in self._disks:
+            own = os.statvfs(folder).f_fsid if hasattr(os, "statvfs") else 0
+            self._disks[device] = own or device
+        return self._disks[device]
 
     def _list(self, folder: str) -> tuple[list[str], bool]:
         """Note its files. Gives its folders, and whether it is empty."""

@@ -75,7 +75,7 @@ class Table:
                 record = json.loads(text, parse_constant=lambda _: None)
             except (ValueError, RecursionError) as error:
                 cause = getattr(error, "msg", "too deep or too long")
-                raise ValueError(f"line {line} is not one whole JSON object ({cause})") from error
+                raise ValueError(f"line {line}: {cause}; write one JSON object a line") from error
             if not isinstance(record, dict):
                 raise ValueError(f"line {line} is not a JSON object; write one object a line")
             names = list(record)
