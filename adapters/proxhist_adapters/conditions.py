@@ -25,17 +25,17 @@ def _where(text: str) -> Mapping[str, Any]:
         try:
             return json.loads(text)
         except (ValueError, RecursionError) as error:
-            raise UsageError(f"the filter {text!r} is not valid JSON: {error}") from None
+            raise UsageError(f"the filter {text!r:.80} is not valid JSON: {error}") from None
     found = _CONDITION.fullmatch(text)
     if not found or found[2] == "!=":
-        raise UsageError(f"a filter reads like shop=a, size=s,m or price>=10, not {text!r}")
+        raise UsageError(f"a filter reads like shop=a, size=s,m or price>=10, not {text!r:.80}")
     key, relation, value = (part.strip() for part in found.groups())
     if relation not in _BOUNDS:
         return {key: [meaning for word in _SEPARATOR.split(value) for meaning in _meanings(word)]}
     try:
         return {key: {_BOUNDS[relation]: float(value)}}
     except ValueError:
-        raise UsageError(f"the range on {key!r} takes a number, not {value!r}") from None
+        raise UsageError(f"the range on {key!r} takes a number, not {value!r:.80}") from None
 
 
 def _meanings(word: str) -> list[Scalar]:

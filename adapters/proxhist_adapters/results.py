@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_index import Collection, Explanation, Hit, Swatch, palette
+from proxhist_plugin import Penalties
 
 PENALTY_MEANINGS = {
     "mismatch": "colors that find no match",
@@ -17,13 +18,20 @@ PENALTY_MEANINGS = {
 
 
 def hit_data(hit: Hit) -> dict[str, Any]:
-    penalties = None if hit.penalties is None else dict(hit.penalties)
+    penalties = _penalties_data(hit.penalties)
     return {
         "id": hit.id,
         "distance": hit.distance,
         "penalties": penalties,
         "metadata": hit.metadata,
     }
+
+
+def _penalties_data(parts: Penalties | None) -> dict[str, float] | None:
+    """Quicker than `dict(parts)`, which shows in a server's rate."""
+    if parts is None:
+        return None
+    return {"mismatch": parts.mismatch, "global": parts.global_, "spatial": parts.spatial}
 
 
 def palette_data(swatches: Iterable[Swatch]) -> list[dict[str, Any]]:
@@ -40,7 +48,7 @@ def explanation_data(why: Explanation) -> dict[str, Any]:
     why = untangled(why)
     return {
         "distance": why.distance,
-        "penalties": None if why.penalties is None else dict(why.penalties),
+        "penalties": _penalties_data(why.penalties),
         "query": side(why.query, why.unmatched_query),
         "picture": side(why.picture, why.unmatched_picture),
         "matches": [asdict(match) for match in why.matches],

@@ -1,6 +1,7 @@
 """The `proxhist` command. It only parses and presents."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -99,10 +100,10 @@ def _set_up_process(console: Console) -> None:
         # A piped path must be the very bytes that name the file.
         sys.stdout.reconfigure(encoding=sys.getfilesystemencoding(), errors="surrogateescape")
     warnings.filterwarnings("ignore", module=r"PIL\.")  # odd tags in files that read well
-    # The libraries' objects live until exit, so searching them for garbage is wasted time.
-    gc.disable()
+    # Loading numba makes many objects and no garbage. Searching them often, and again at exit,
+    # would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from proxhist_adapters.cli.compiling import announce_compiling
 
-    gc.freeze()
-    gc.enable()
     announce_compiling(console)

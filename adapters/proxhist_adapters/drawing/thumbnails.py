@@ -1,6 +1,6 @@
 """Small pictures of stored rows and of queries."""
 
-import os
+from pathlib import Path
 from typing import Any
 
 from PIL import Image
@@ -8,6 +8,7 @@ from PIL import Image
 from proxhist_adapters.drawing.canvas import palette_picture
 from proxhist_adapters.results import stored_palettes
 from proxhist_index import Collection, ColorQuery, Stored, Swatch, palette
+from proxhist_index.sync.stamps import state_of
 from proxhist_plugin import Descriptor, ImageError, UsageError, get_extractor
 from proxhist_plugin.loading import Box, open_upright, upright_size
 from proxhist_plugin.store import Row
@@ -25,7 +26,7 @@ def local_picture(collection: Collection, id_: str, side: int) -> Image.Image | 
         raise UsageError(f"there is no picture {id_!r} in the collection")
     try:
         return open_upright(row.id, side) if _is_its_file(collection, row) else None
-    except ImageError:
+    except (ImageError, OSError):
         return None
 
 
@@ -35,8 +36,11 @@ def stand_in(collection: Collection, id_: str, side: int) -> Image.Image:
 
 def _is_its_file(collection: Collection, row: Row) -> bool:
     # An id is any text, so one that names a file proves nothing about that file.
-    if not (os.path.isabs(row.id) and os.path.isfile(row.id)):  # noqa: PTH113, PTH117
+    path = Path(row.id)
+    if not (path.is_absolute() and path.is_file()):
         return False
+    if row.file and row.file.startswith(state_of(path.stat())):
+        return True
     return collection.extractor.extract(row.id).to_bytes() == row.descriptor
 
 

@@ -38,6 +38,7 @@ def create_app(
         routes=router.routes,
         docs_url=None,  # FastAPI's own pages load their scripts from the internet
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers={ProxhistError: _failed, RequestValidationError: _invalid},
     )
     app.state.service = Service(collection)
@@ -57,5 +58,5 @@ async def _invalid(_: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
     if isinstance(first["input"], bytes):
         return json_response({"detail": "send the body with 'Content-Type: application/json'"}, 415)
-    field = ".".join(str(part) for part in first["loc"][1:]) or "the body"
+    field = ".".join(part for part in first["loc"][1:] if isinstance(part, str)) or "the body"
     return json_response({"detail": f"{field}: {first['msg']}"}, 422)

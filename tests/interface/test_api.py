@@ -1,0 +1,172 @@
+import base64
+import io
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from fastapi.testclient import TestClient
+from PIL import Image
+
+from pictures import photo
+from proxhist_adapters.results import explanation_data, hit_data, palette_data
+from proxhist_adapters.web import create_app
+from proxhist_index import Collection, ColorQuery, Stored, explain
+
+
+@pytest.fixture(scope="module")
+def client(collection):
+    with TestClient(create_app(collection), base_url="http://127.0.0.1") as opened:
+        yield opened
+
+
+@pytest.fixture
+def ask(client):
+    def post(route, **body):
+        response = client.post(f"/api/{route}", json=body)
+        assert response.status_code == 200, response.text
+        return Image.open(io.BytesIO(response.content)) if "." in route else response.json()
+
+    return post
+
+
+def encoded(path):
+    return base64.b64encode(Path(path).read_bytes()).decode()
+
+
+def test_search_gives_what_python_gives(ask, collection, gallery):
+    def same(body, query, **options):
+        hits = [hit_data(hit) for hit in collection.search(query, **options)]
+        assert hits
+        assert ask("search", **body, **options) == hits
+
+    a, b = gallery["photo1"], gallery["red-blue"]
+    same({"pictures": [encoded(a)]}, a, k=3, offset=2, exact=True)
+    same({"pictures": [encoded(b)]}, b, box=(80, 0, 144, 96), max_distance=0.3)
+    same({"pictures": [encoded(a)], "ids": [b]}, [a, Stored(b)], weights={"spatial": 1})
+    same({"ids": [a]}, Stored(a), where={"shop": ["a"], "price": {"lt": 9}})
+    for body in (
+        {"colors": ["red:60", "blue:40"], "mode": "consists"},
+        {"colors": {"white": 1}, "exclude": ["red"], "ignore_background": True},
+        {"next_to": [("red", "white")]},
+        {"apart_from": [("red", "white")]},
+    ):
+        same(body, ColorQuery(**body))
+
+
+def test_a_raw_upload_is_searched_or_described(client, ask, collection, gallery):
+    picture = Path(gallery["red-blue"]).read_bytes()
+    hits = client.post("/api/search/upload?k=2&where=shop=b", content=picture).json()
+    assert hits == [hit_data(hit) for hit in collection.search(picture, 2, where={"shop": "b"})]
+    described = client.post("/api/describe?box=80,0,144,96&preview=true", content=picture).json()
+    (hit,) = ask("search", descriptors=[described["descriptor"]], k=1, palettes=True)
+    assert (hit["id"], hit["palette"][0]["hex"]) == (gallery["blue"], "#143cd2")
+    assert described["preview"].startswith("data:image/jpeg;base64,")
+
+
+def test_explanations_as_data_and_as_pictures(ask, gallery):
+    a, b = gallery["red-blue"], gallery["red"]
+    expected = explanation_data(explain(a, b))
+    assert ask("compare", a=encoded(a), b=encoded(b)) == expected
+    assert ask("explain", ids=[a], id=b) == expected
+    drawn = ask("compare.png", a=encoded(a), b=encoded(b))
+    assert drawn.tobytes() == ask("explain.png", ids=[a], id=b).tobytes()
+    assert ask("search.png", ids=[a], k=6).height > ask("search.png", ids=[a], k=5).height
+
+
+def test_palettes_duplicates_and_listings(ask, client, collection, gallery):
+    blue = [{"hex": "#143cd2", "weight": pytest.approx(1), "name": "blue"}]
+    assert ask("palette", picture=encoded(gallery["product"]), ignore_background=True) == blue
+    assert ask("palette", id=gallery["blue"]) == ask("palette", where=["price=37"]) == blue
+    assert ask("palette", max_colors=3) == palette_data(collection.palette(max_colors=3))
+    assert ask("duplicates") == collection.duplicates() != []
+    listing = ask("items", where=["price<5"], limit=2)
+    assert (listing["count"], len(listing["items"])) == (5, 2)
+    assert client.get("/api/info").json()["count"] == gallery.count
+    assert "navy" in client.get("/api/colors").json()
+    assert client.get("/api/colors?text=rgb(1,2,3)").json() == {"rgb(1,2,3)": "#010203"}
+
+
+def test_a_file_name_that_is_not_utf8_makes_the_round_trip(client, gallery):
+    hits = client.post("/api/search/upload?k=1", content=Path(gallery.odd).read_bytes())
+    assert hits.json()[0]["id"] == gallery.odd
+    body = hits.text.replace('[{"id":', '{"k":1,"ids":[').partition(',"distance"')[0] + "]}"
+    again = client.post("/api/search", content=body, headers={"content-type": "application/json"})
+    assert again.json() == hits.json()
+    shown = client.get(f"/api/thumbnail?side=64&id={quote(os.fsencode(gallery.odd))}")
+    assert shown.headers["proxhist-shows"] == "picture"
+    assert Image.open(io.BytesIO(shown.content)).size == (64, 48)
+
+
+def test_a_path_in_a_request_is_never_opened(client, gallery, tmp_path):
+    private = str(tmp_path / "private.png")
+    Image.fromarray(photo(1)).save(private)
+    roundabout = f"{gallery.folder}/db/../red.png"
+    for path in (private, Path(private).as_uri(), roundabout, ""):
+        assert client.get("/api/thumbnail", params={"id": path}).status_code == 404
+    for route, body in (
+        ("search", {"ids": [private]}),
+        ("search", {"pictures": [private]}),
+        ("search", {"pictures": [base64.b64encode(private.encode()).decode()]}),
+        ("compare", {"a": private, "b": private}),
+        ("palette", {"id": private}),
+        ("palette", {"picture": private}),
+        ("explain.png", {"colors": ["red"], "id": private}),
+    ):
+        assert client.post(f"/api/{route}", json=body).status_code in (400, 422)
+    assert client.get("/static/%2e%2e/app.py").status_code == 404
+
+
+def test_a_thumbnail_holds_nothing_but_pixels(tmp_path):
+    path, exif = str(tmp_path / "a.jpg"), Image.Exif()
+    exif[270] = "taken at home"
+    Image.fromarray(photo(1)).save(path, exif=exif, comment="taken at home")
+    with Collection.open(tmp_path / "db") as rows:
+        rows.add([path], ids=[path])
+        client = TestClient(create_app(rows), base_url="http://127.0.0.1")
+        shown = client.get("/api/thumbnail", params={"id": path})
+    assert shown.headers["proxhist-shows"] == "picture"
+    assert b"home" not in shown.content
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "cause"),
+    [
+        ("search", {}, 400, "nothing to search for"),
+        ("search", {"colors": ["redd"]}, 400, "redd"),
+        ("search", {"colors": ["red"], "k": 0}, 400, "at least 1"),
+        ("search", {"colors": ["red"], "k": 10**9}, 400, "10,000"),
+        ("search", {"colors": ["red"], "where": {"a": None}}, 400, "filter"),
+        ("search", {"colours": ["red"]}, 422, "colours"),
+        ("search", {"descriptors": ["AAAA"]}, 400, "descriptor"),
+        ("search", {"ids": ["a"] * 17}, 422, "16"),
+        ("search/upload", {}, 400, "picture"),
+        ("palette", {"id": "a", "where": {}}, 400, "only one"),
+        ("duplicates", {"threshold": 7}, 400, "threshold"),
+    ],
+)
+def test_an_error_names_its_cause(client, route, body, status, cause):
+    response = client.post(f"/api/{route}", json=body)
+    assert response.status_code == status
+    assert cause in response.json()["detail"]
+
+
+def test_json_sent_as_a_form_is_told_so(client):
+    response = client.post("/api/search", content='{"colors": ["red"]}')
+    assert (response.status_code, "application/json" in response.text) == (415, True)
+
+
+def test_the_answers_have_the_fields_that_openapi_promises(client, ask, gallery):
+    schemas = client.get("/openapi.json").json()["components"]["schemas"]
+    (hit,) = ask("search", ids=[gallery["red"]], k=1, palettes=True)
+    why = ask("explain", ids=[hit["id"]], id=hit["id"])
+    answers = {
+        "Hit": hit,
+        "Swatch": hit["palette"][0],
+        "Explanation": why,
+        "ExplainedSwatch": why["query"][0],
+        "Match": why["matches"][0],
+        "Listing": ask("items"),
+    }
+    for name, answer in answers.items():
+        assert answer.keys() == schemas[name]["properties"].keys()
