@@ -1,6 +1,7 @@
 """Which rows' files are gone, as opposed to out of sight."""
 
-# ruff: noqa: PTH  (paths stay strings, as in the listing)
+# Paths stay strings, as in the listing.
+# ruff: noqa: PTH120
 
 import os
 from collections import Counter

@@ -1,6 +1,7 @@
 """Match the rows of a metadata table to files."""
 
-# ruff: noqa: PTH  (paths stay strings, as in the listing)
+# Paths stay strings, as in the listing.
+# ruff: noqa: PTH100, PTH109, PTH111, PTH118, PTH119, PTH120, PTH206
 
 import json
 import os

@@ -1,6 +1,7 @@
 """Walk folders, and keep note of every place that was not seen into."""
 
-# ruff: noqa: PTH  (paths stay strings here: a Path for each would double the time of a rerun)
+# Paths stay strings here: a Path for each would double the time of a rerun.
+# ruff: noqa: PTH100, PTH112, PTH116, PTH120
 
 import fnmatch
 import os

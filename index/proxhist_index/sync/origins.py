@@ -1,6 +1,7 @@
 """Where a file's content was before: in a row under another path, or in a removed row's note."""
 
-# ruff: noqa: PTH  (paths stay strings, as in the listing)
+# Paths stay strings, as in the listing.
+# ruff: noqa: PTH116, PTH118, PTH120, PTH206
 
 import os
 from collections import Counter, defaultdict
