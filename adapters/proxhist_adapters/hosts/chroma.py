@@ -118,16 +118,13 @@ class ChromaTable(Table):
         self._main = list(collections.values())[-1]
 
     def write(self, columns: Columns) -> None:
-        for space, collection in self.collections.items():
-            rows = self._replacing(collection, columns, metadatas(columns, space))
-            uris = None
-            if collection is self._main:
-                uris = [_DATA_URI + base64.b64encode(d).decode() for d in columns["descriptor"]]
-            collection.upsert(columns["id"], columns[vector_column(space)], rows, uris=uris)
+        for collection, given in self.arguments(columns):
+            rows = self._replacing(collection, columns, given["metadatas"])
+            collection.upsert(**given | {"metadatas": rows})
 
     def patch(self, columns: Columns) -> None:
         for space, collection in self.collections.items():
-            rows = self._replacing(collection, columns, metadatas(columns, space))
+            rows = self._replacing(collection, columns, _metadatas(columns, space))
             collection.update(columns["id"], metadatas=rows)
 
     def remove(self, keys: list[str]) -> None:
@@ -164,6 +161,22 @@ class ChromaTable(Table):
         )
         return _columns(found["ids"][0], found["metadatas"][0], names)
 
+    def arguments(self, columns: Columns) -> list[tuple[Any, dict[str, Any]]]:
+        """Each collection, and what its `add` or `upsert` takes for these rows."""
+        uris = [_DATA_URI + base64.b64encode(data).decode() for data in columns["descriptor"]]
+        return [
+            (
+                collection,
+                {
+                    "ids": columns["id"],
+                    "embeddings": columns[vector_column(space)],
+                    "metadatas": _metadatas(columns, space),
+                    "uris": uris if collection is self._main else None,
+                },
+            )
+            for space, collection in self.collections.items()
+        ]
+
     def _holder(self, names: Sequence[str]) -> Any:
         holders = (c for space, c in self.collections.items() if record_column(space) in names)
         return next(holders, self._main)
@@ -180,7 +193,7 @@ class ChromaTable(Table):
         return [gone.get(key, {}) | row for key, row in zip(columns["id"], rows, strict=True)]
 
 
-def metadatas(columns: Columns, space: str) -> list[dict[str, Any]]:
+def _metadatas(columns: Columns, space: str) -> list[dict[str, Any]]:
     """What the collection of one space keeps of these columns."""
     kept = ("escaped_id", "metadata", "file", record_column(space))
     rows = to_documents({name: columns[name] for name in kept if name in columns})

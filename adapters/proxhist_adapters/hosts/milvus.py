@@ -1,11 +1,12 @@
-"""Milvus: `milvus://user:password@host:19530/database`, or `milvus:///folder.db` for Milvus Lite."""
+"""Milvus: `milvus://user:password@host:19530/database`, or `milvus:///folder` for Milvus Lite."""
 
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from pymilvus import DataType, MilvusClient
 
@@ -29,6 +30,8 @@ FOLDER_HOLDS = "LOCK"
 _LONGEST_TEXT = 65_535
 _MOST_TERMS = 4096
 _MOST_RESULTS = 16_384
+# pymilvus pages by pasting the last key into a filter as it is, so keys must need no escapes.
+_PERCENT = str.maketrans({"%": "%25", '"': "%22", "\\": "%5C"})
 _BRIEF: dict[str, Any] = {"retry_times": 5}  # by default, a dead server is tried for four minutes
 _READ: dict[str, Any] = {"consistency_level": "Strong", **_BRIEF}  # to read our own writes
 
@@ -95,7 +98,7 @@ class Milvus(Database):
 
     def create(self, name: str, mark: str, spaces: Mapping[str, Space]) -> None:
         schema = MilvusClient.create_schema()
-        schema.add_field("id", DataType.VARCHAR, is_primary=True, max_length=512)
+        schema.add_field("id", DataType.VARCHAR, is_primary=True, max_length=2048)
         for column in ("escaped_id", "descriptor", "metadata", "file", *map(record_column, spaces)):
             schema.add_field(column, DataType.VARCHAR, max_length=_LONGEST_TEXT)
         terms = {"element_type": DataType.VARCHAR, "max_capacity": _MOST_TERMS, "max_length": 32}
@@ -138,7 +141,7 @@ class MilvusTable(Table):
 
     def lookup(self, keys: list[str], names: Sequence[str]) -> Columns:
         found = self._client.query(self.name, _among(keys), list(names), **_READ)
-        return from_documents(found, names)
+        return _columns(found, names)
 
     def count(self, where: Conditions) -> int:
         found = self._client.query(self.name, _predicate(where), ["count(*)"], **_READ)
@@ -150,7 +153,7 @@ class MilvusTable(Table):
         )
         try:
             while page := pages.next():
-                yield from_documents(page, names)
+                yield _columns(page, names)
         finally:
             pages.close()
 
@@ -168,14 +171,14 @@ class MilvusTable(Table):
             anns_field=vector_column(space),
             **_READ,
         )
-        return from_documents((hit["entity"] | {"id": hit["id"]} for hit in hits), names)
+        return _columns((hit["entity"] | {"id": hit["id"]} for hit in hits), names)
 
 
 def entities(columns: Columns) -> list[dict[str, Any]]:
     if "numbers" in columns:
         numbers = [{k: ordinal(v) for k, v in row.items()} for row in columns["numbers"]]
         columns = columns | {"numbers": numbers}
-    rows = to_documents(columns)
+    rows = to_documents(columns | {"id": [key.translate(_PERCENT) for key in columns["id"]]})
     for row in rows:
         longest = max(len(value) for value in row.values() if isinstance(value, str))
         if longest > _LONGEST_TEXT or len(row.get("terms", ())) > _MOST_TERMS:
@@ -186,9 +189,13 @@ def entities(columns: Columns) -> list[dict[str, Any]]:
     return rows
 
 
+def _columns(found: Iterable[Any], names: Sequence[str]) -> Columns:
+    columns = from_documents(found, names)
+    return columns | {"id": [unquote(key) for key in columns["id"]]}
+
+
 def _among(keys: list[str]) -> str:
-    """Keys are printable, so JSON escapes only quotes and backslashes, as Milvus does."""
-    return f"id in {json.dumps(keys, ensure_ascii=False)}"
+    return f"id in {json.dumps([key.translate(_PERCENT) for key in keys], ensure_ascii=False)}"
 
 
 def _predicate(where: Conditions) -> str:

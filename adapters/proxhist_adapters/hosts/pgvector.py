@@ -241,7 +241,7 @@ class _VectorDumper(Dumper):
 
 
 def _new_cursor(connection: psycopg.Connection[Any]) -> Cursor:
-    """Whatever kinds of cursor and row the connection prefers; its own adapters stay as they are."""
+    """A plain one, whatever the connection prefers. The connection's adapters stay as they are."""
     cursor = psycopg.Cursor(connection, row_factory=tuple_row)
     cursor.adapters.register_dumper(np.ndarray, _VectorDumper)
     return cursor
