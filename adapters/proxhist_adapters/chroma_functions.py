@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 from urllib.parse import urlencode
 
-from proxhist_adapters.summaries import describe, shared_extractor, summarize
+from proxhist_adapters.summaries import describe, summarize
+from proxhist_index.lookup import quick_extractor
 from proxhist_plugin import Extractor, MissingExtraError, list_extractors
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.registry import DEFAULT_EXTRACTOR
@@ -24,8 +25,8 @@ def embedding_function(
     Chroma compares only the name of a function with the one that a collection was made with. So
     the name holds all that shapes a summary, and Chroma itself refuses to mix two kinds.
     """
-    fex = shared_extractor(extractor, settings)
-    chosen = fex.setting_values().items() - type(fex)().setting_values().items()
+    fex = quick_extractor(extractor, settings)
+    chosen = fex.setting_values().items() - quick_extractor(extractor).setting_values().items()
     name = f"proxhist/{fex.name}/{fex.summary_version}?{urlencode(sorted(chosen))}".rstrip("?")
     kind = type("ProxhistEmbeddings", (_Summaries,), {"fex": fex, "full_name": name})
     return register_embedding_function(kind)()

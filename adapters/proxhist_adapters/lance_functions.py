@@ -4,12 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from proxhist_adapters.summaries import (
-    describe,
-    require_summary_version,
-    shared_extractor,
-    summarize,
-)
+from proxhist_adapters.summaries import describe, require_summary_version, summarize
+from proxhist_index.lookup import quick_extractor
 from proxhist_index.rerank import rerank
 from proxhist_plugin import Extractor, MissingExtraError, UsageError
 from proxhist_plugin.extractor import Floats
@@ -39,14 +35,14 @@ class ProxhistEmbeddings(EmbeddingFunction):
         cls, extractor: str = DEFAULT_EXTRACTOR, settings: dict[str, Any] | None = None
     ) -> Self:
         """A table remembers only the arguments of `create`, so the defaults are spelled out."""
-        fex = shared_extractor(extractor, settings)
+        fex = quick_extractor(extractor, settings)
         return super().create(
             extractor=fex.name, settings=fex.setting_values(), summary_version=fex.summary_version
         )
 
     @property
     def fex(self) -> Extractor:
-        return shared_extractor(self.extractor, self.settings)
+        return quick_extractor(self.extractor, self.settings)
 
     def ndims(self) -> int:
         return self.fex.summary_length

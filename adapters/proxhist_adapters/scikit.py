@@ -5,14 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from proxhist_adapters.summaries import (
-    describe,
-    records_of,
-    require_summary_version,
-    shared_extractor,
-    summarize,
-)
+from proxhist_adapters.summaries import describe, records_of, require_summary_version, summarize
 from proxhist_index.inputs import several_pictures
+from proxhist_index.lookup import quick_extractor
 from proxhist_index.scorers import scorer_for
 from proxhist_plugin import Extractor, MissingExtraError, UsageError
 from proxhist_plugin.extractor import Floats
@@ -49,7 +44,7 @@ class SummaryTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.channel_order = channel_order
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        fex = shared_extractor(self.extractor, self.settings)
+        fex = quick_extractor(self.extractor, self.settings)
         self.extractor_ = fex
         self.summary_version_ = fex.summary_version
         self._n_features_out = fex.summary_length
@@ -82,7 +77,7 @@ def pairwise_distances(
 
     Without `Y` the matrix is symmetric with a zero diagonal, as scikit-learn demands.
     """
-    fex = extractor or shared_extractor(DEFAULT_EXTRACTOR)
+    fex = extractor or quick_extractor(DEFAULT_EXTRACTOR)
     rows = list(describe(fex, _samples(X), workers, channel_order))
     columns = rows if Y is None else list(describe(fex, _samples(Y), workers, channel_order))
     matrix = np.zeros((len(rows), len(columns)), np.float32)

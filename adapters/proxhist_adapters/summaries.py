@@ -1,30 +1,18 @@
 """From whatever a host or a pipeline hands over to descriptors and summaries."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from proxhist_index.inputs import as_descriptor
-from proxhist_plugin import CollectionError, Descriptor, Extractor, get_extractor
+from proxhist_plugin import CollectionError, Descriptor, Extractor
 from proxhist_plugin.extractor import Floats, Records
 from proxhist_plugin.loading import ChannelOrder
 from proxhist_plugin.threads import map_in_order
 
 _BATCH = 1024
-
-
-def shared_extractor(name: str, settings: Mapping[str, Any] | None = None) -> Extractor:
-    """`get_extractor` for hosts, which make an embedding function anew for every query."""
-    return _cached_extractor(name, json.dumps(dict(settings or {}), sort_keys=True, default=str))
-
-
-@lru_cache(maxsize=32)
-def _cached_extractor(name: str, settings: str) -> Extractor:
-    return get_extractor(name, **json.loads(settings))
 
 
 def require_summary_version(fex: Extractor, stored: str | None, remedy: str) -> None:

@@ -1,22 +1,15 @@
 """Rerank a shortlist that somebody else made, by the descriptors stored beside it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from proxhist_index.lookup import quick_extractor
 from proxhist_index.scorers import Query, scorer_for
-from proxhist_plugin import (
-    Descriptor,
-    DescriptorError,
-    Extractor,
-    Penalties,
-    UsageError,
-    get_extractor,
-)
+from proxhist_plugin import Descriptor, DescriptorError, Extractor, Penalties, UsageError
 from proxhist_plugin.loading import Box, ChannelOrder
 from proxhist_plugin.penalties import Weights
 from proxhist_plugin.settings import measuring_values
@@ -70,8 +63,7 @@ def rerank(
     scores = np.full(len(candidates), np.inf if host is None else 0.0)
     found: dict[int, tuple[float, Penalties | None]] = {}
     if described:
-        first = described[0]
-        fex = extractor or _maker(first.extractor, first.settings)
+        fex = extractor or _maker(described[0])
         scorer = scorer_for(fex, query, weights=weights, box=box, channel_order=channel_order)
         records = scorer.records(described)
         ours, parts = scorer.distances(records), scorer.penalties(records)
@@ -101,10 +93,11 @@ def _parse(index: int, data: StoredDescriptor) -> Descriptor | None:
     )
 
 
-@lru_cache(maxsize=32)  # finding an extractor scans the installed packages
-def _maker(name: str, settings: Sequence[Any]) -> Extractor:
-    default = get_extractor(name)
-    return type(default)(**dict(zip(measuring_values(default.settings), settings, strict=False)))
+def _maker(descriptor: Descriptor) -> Extractor:
+    names = measuring_values(quick_extractor(descriptor.extractor).settings)
+    return quick_extractor(
+        descriptor.extractor, dict(zip(names, descriptor.settings, strict=False))
+    )
 
 
 def _host_distances(

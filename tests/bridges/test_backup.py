@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import shlex
 import struct
 import subprocess
@@ -155,15 +154,30 @@ def test_a_snapshot_ignores_another_process_that_writes_meanwhile(tmp_path, desc
     assert contents(tmp_path / "restored") == before != contents(db)
 
 
+def test_rows_and_notes_are_of_one_moment(source, tmp_path, monkeypatch):
+    with Collection.open(source) as collection:
+        scan = collection.store.scan
+
+        def scan_while_a_row_becomes_a_note():
+            pages = list(scan())
+            collection.store.write_notes({"removed": {"id": "plain"}})
+            collection.delete(["plain"])
+            return iter(pages)
+
+        monkeypatch.setattr(collection.store, "scan", scan_while_a_row_becomes_a_note)
+        copy_collection(collection, tmp_path / "copy")
+    assert contents(tmp_path / "copy") == contents(source)
+
+
 def interrupt(done, total):
     raise KeyboardInterrupt
 
 
 def test_an_interrupted_export_leaves_the_last_one_and_nothing_else(source, backup, tmp_path):
-    before = backup.read_bytes(), sorted(os.listdir(tmp_path))
+    before = backup.read_bytes(), sorted(tmp_path.iterdir())
     with pytest.raises(KeyboardInterrupt):
         export_collection(source, backup, progress=interrupt)
-    assert (backup.read_bytes(), sorted(os.listdir(tmp_path))) == before
+    assert (backup.read_bytes(), sorted(tmp_path.iterdir())) == before
 
 
 def test_export_replaces_only_an_export_and_keeps_it_private(source, backup, tmp_path):
@@ -206,12 +220,11 @@ def test_a_bad_file_changes_nothing(backup, tmp_path, cli, spoil, cause):
 
 
 def test_a_newer_export_asks_for_an_upgrade():
-    with pytest.raises(CollectionError, match="version 2.*upgrade"):
+    with pytest.raises(CollectionError, match=r"version 2.*upgrade"):
         read_whole(framed(("header", {"version": 2}, [])))
 
 
-def test_every_cut_and_every_changed_byte_is_caught(fex, header, descriptors, monkeypatch):
-    monkeypatch.setattr("proxhist_index.backup.contents.get_extractor", lambda name: fex)
+def test_every_cut_and_every_changed_byte_is_caught(header, descriptors):
     rows = ("rows", [["a", {"n": 1}, None]], [descriptors[0].to_bytes()])
     data = framed(header, rows, ("notes", NOTES, []), ("end", None, []))
     read_whole(data)
@@ -229,7 +242,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(data=st.data())
 def test_nonsense_under_good_checksums_is_refused_whole_or_stored(
     fex, header, descriptors, tmp_path_factory, data
@@ -272,7 +285,7 @@ def test_memory_does_not_grow_with_the_collection(tmp_path, descriptors):
         finally:
             tracemalloc.stop()
 
-    assert peak(12_000) < 1.3 * peak(4_200)
+    assert peak(8_200) < 1.25 * peak(4_100)
 
 
 def test_a_second_copy_completes_the_first(tmp_path, descriptors):

@@ -56,7 +56,7 @@ def test_lancedb_reranks_as_rerank_does(lance, photos, descriptors):
 
 
 def test_lancedb_names_a_bad_picture_at_once(lance):
-    with pytest.raises(ImageError, match="gone.png"):
+    with pytest.raises(ImageError, match=r"gone\.png"):
         lance["table"].search("gone.png").to_list()
 
 

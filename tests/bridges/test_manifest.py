@@ -1,5 +1,6 @@
 import json
 import shlex
+import socket
 import threading
 from collections import Counter
 from pathlib import Path
@@ -158,8 +159,16 @@ def test_a_bucket_that_is_down_is_given_up_and_a_second_run_completes(s3, run, s
     assert run(*lines) == ((70, 0, 1), {})
 
 
+def test_a_server_that_refuses_connections(s3, run):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        options = {"endpoint_url": f"http://127.0.0.1:{deaf.getsockname()[1]}"}
+        counts, reasons = run("uri", "s3://bucket/a", "photos/0.png", storage_options=options)
+    assert counts == (1, 0, 0) and "Could not connect" in reasons["s3://bucket/a"]
+
+
 def test_a_misspelled_bucket_fails_the_run(s3, run):
-    with pytest.raises(ImageError, match="s3://misspelled: .*does not exist"):
+    with pytest.raises(ImageError, match=r"s3://misspelled: .*does not exist"):
         run("uri", "s3://misspelled/a.png")
 
 

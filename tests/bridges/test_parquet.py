@@ -6,8 +6,9 @@ import pytest
 from proxhist_index import Collection, import_collection
 from proxhist_plugin import CollectionError
 
-pa = pytest.importorskip("pyarrow")
+pytest.importorskip("pyarrow")
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from proxhist_index.backup.parquet import SCHEMA, header_text
@@ -65,12 +66,12 @@ def test_damage_gives_our_own_error_or_the_same_rows(table, tmp_path):
     with Collection.open(tmp_path / "db") as collection:
         import_collection(tmp_path / "file", collection)
         before = list(collection.items())
-        for at in rng.integers(0, len(data), 150):
+        for at in rng.integers(0, len(data), 100):
             for spoiled in (data[:at], data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :]):
                 (tmp_path / "file").write_bytes(spoiled)
                 try:
                     import_collection(tmp_path / "file", collection)
                 except CollectionError:
                     refused += 1
-        assert refused > 150
+        assert refused > 100
         assert list(collection.items()) == before

@@ -54,7 +54,7 @@ def test_bad_input_is_named(photos):
     for X in (photos[0], photo(0), np.zeros((5, 128))):
         with pytest.raises(UsageError):
             SummaryTransformer().fit_transform(X)
-    with pytest.raises(ImageError, match="gone.png"):
+    with pytest.raises(ImageError, match=r"gone\.png"):
         SummaryTransformer().fit_transform([*photos, "gone.png"])
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from proxhist_plugin import ImageError, MissingExtraError
 
 try:
-    from botocore.exceptions import NoCredentialsError, ParamValidationError
+    from botocore.exceptions import ClientError, NoCredentialsError, ParamValidationError
     from fsspec.asyn import sync
     from s3fs import S3FileSystem
 except ImportError as error:
@@ -24,6 +24,7 @@ RETRY_SECONDS = (0.25, 1.0, 4.0)
 GIVE_UP_AFTER = 64  # objects of one bucket that fail in a row
 
 _KEYS_WORTH_A_PAGE = 64  # a page of a listing costs about as much as this many HEAD requests
+_BUCKET_CODES = {"NoSuchBucket", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken"}
 
 
 class Objects:
@@ -77,7 +78,7 @@ class Objects:
             page = self._fs.call_s3(
                 "list_objects_v2",
                 Bucket=bucket,
-                Prefix=os.path.commonprefix(keys),
+                Prefix=os.path.commonprefix(keys),  # noqa: RUF071 (S3's prefixes go by character)
                 StartAfter=keys[0][:-1],
             ).get("Contents", [])
             etags = {item["Key"]: item["ETag"] for item in page}
@@ -114,17 +115,13 @@ class Objects:
         raise ImageError(uri, f"cannot be fetched: {reason}")
 
 
-_BUCKET_CODES = {"NoSuchBucket", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken"}
-_PASSING_CODES = {"RequestTimeout"}
-
-
 def _split(uri: str) -> tuple[str, str]:
     bucket, _, key = uri.removeprefix("s3://").partition("/")
     return bucket, key
 
 
 def _answer(error: Exception) -> dict[str, Any]:
-    return getattr(error.__cause__, "response", None) or {}
+    return error.__cause__.response if isinstance(error.__cause__, ClientError) else {}
 
 
 def _code(error: Exception) -> str | None:
@@ -135,5 +132,5 @@ def _is_about_the_object(error: Exception) -> bool:
     """Whether asking again for this object would get the same refusal, and for others would not."""
     status = _answer(error).get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
     refused = 400 <= status < 500 and status != 429
-    lasting = _code(error) not in _BUCKET_CODES | _PASSING_CODES
+    lasting = _code(error) not in {*_BUCKET_CODES, "RequestTimeout"}
     return isinstance(error, ParamValidationError) or (refused and lasting)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from proxhist_index.inputs import clean_id, clean_metadata
+from proxhist_index.lookup import quick_extractor
 from proxhist_index.sync import Skipped
-from proxhist_plugin import CollectionError, Descriptor, DescriptorError, Extractor, get_extractor
+from proxhist_plugin import CollectionError, Descriptor, DescriptorError, Extractor
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.store import Row
 
@@ -36,10 +37,9 @@ def restore_extractor(header: Any) -> Extractor:
     """The extractor that `describe_extractor` described."""
     match header:
         case {"extractor": str(name), "format_version": int(version), "settings": dict(settings)}:
-            default = get_extractor(name)
-            for key in settings.keys() - default.setting_values().keys():
+            for key in settings.keys() - quick_extractor(name).setting_values().keys():
                 raise CollectionError(f"{name} has no setting {key!r}: upgrade the package")
-            fex = type(default)(**settings)
+            fex = quick_extractor(name, settings)
             if version != fex.format_version:
                 raise CollectionError(
                     f"these descriptors have format version {version}, and this {name} reads "

@@ -1,0 +1,145 @@
+"""A Ray Data stage: a manifest's pictures are described across a cluster."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import islice
+from typing import Any
+
+from proxhist_adapters.hosts.address import parse_address
+from proxhist_adapters.manifest.describing import Describer
+from proxhist_adapters.manifest.entries import Entry, Manifest
+from proxhist_index import Collection
+from proxhist_index.backup.transfer import TransferReport, store_pages
+from proxhist_index.sync import Skipped
+from proxhist_plugin import (
+    CollectionError,
+    Extractor,
+    ImageError,
+    MissingExtraError,
+    UsageError,
+    get_extractor,
+)
+
+try:
+    import pyarrow as pa
+    import ray.data
+    from pyarrow.fs import FileSelector
+
+    from proxhist_index.backup.parquet import SCHEMA, header_text, locate, page_of
+except ImportError as error:
+    raise MissingExtraError("The Ray stage", "ray") from error
+
+ROWS_PER_TASK = 512
+
+StorageOptions = dict[str, Any] | None
+
+
+def describe_manifest(
+    manifest: str | os.PathLike[str],
+    extractor: Extractor | None = None,
+    storage_options: StorageOptions = None,
+) -> Any:
+    """A lazy `ray.data.Dataset` with a row for each of the manifest's: a descriptor or an error."""
+    fex = extractor or get_extractor()
+    blocks = list(_blocks(iter(Manifest(manifest))))
+    if not blocks:
+        raise UsageError(f"{manifest} lists no pictures")
+
+    def describe(block: Any) -> Any:
+        entries = [Entry(*json.loads(text)) for text in block["entry"].to_pylist()]
+        results = Describer(fex, 1, storage_options).rows(entries)
+        header = header_text(fex)
+        rows = [
+            {"id": e.id, "uri": e.uri, "metadata": json.dumps(e.metadata()), "header": header}
+            | (
+                {"error": result.reason}
+                if isinstance(result, ImageError)
+                else {"descriptor": result.descriptor, "file": result.file}
+            )
+            for e, result in zip(entries, results, strict=True)
+        ]
+        return pa.Table.from_pylist(rows, SCHEMA)
+
+    return ray.data.from_blocks(blocks).map_batches(describe, batch_format="pyarrow")
+
+
+def to_parquet(
+    manifest: str | os.PathLike[str],
+    folder: str | os.PathLike[str],
+    extractor: Extractor | None = None,
+    storage_options: StorageOptions = None,
+) -> None:
+    """Describe the pictures into a new folder, which `proxhist import` reads.
+
+    Ray names each file after its task, so a task that is retried overwrites its own.
+    """
+    filesystem, folder = locate(os.fspath(folder), storage_options)
+    if filesystem.get_file_info(FileSelector(folder, allow_not_found=True)):
+        raise UsageError(f"{folder} exists and is not empty: the rows of two runs would mix")
+    dataset = describe_manifest(manifest, extractor, storage_options)
+    dataset.write_parquet(folder, filesystem=filesystem, write_page_checksum=True)
+
+
+def to_collection(
+    manifest: str | os.PathLike[str],
+    db: Any,
+    extractor: Extractor | None = None,
+    storage_options: StorageOptions = None,
+) -> TransferReport:
+    """Describe the pictures into whatever `Collection.open` takes.
+
+    The workers write to a server themselves. To a folder or through a client, this process does.
+    Every write is an upsert by id, so a task that is retried stores no row twice.
+    """
+    with Collection.open(db, extractor=extractor) as collection:
+        fex = extractor or collection.extractor
+        dataset = describe_manifest(manifest, fex, storage_options)
+        if not _is_server(db):
+            tables = dataset.iter_batches(batch_size=None, batch_format="pyarrow")
+            return store_pages(collection, map(page_of, tables))
+
+    # Errors travel as data, since Ray would raise its own type around them.
+    def write(table: Any) -> Any:
+        try:
+            with Collection.open(db, extractor=fex, create=False) as collection:
+                outcome = asdict(store_pages(collection, [page_of(table)]))
+        except CollectionError as error:
+            outcome = {"error": str(error)}
+        return pa.table({"outcome": [json.dumps(outcome)]})
+
+    written = dataset.map_batches(write, batch_format="pyarrow")
+    return _total(json.loads(row["outcome"]) for row in written.iter_rows())
+
+
+def _is_server(db: Any) -> bool:
+    """LanceDB is files wherever it lies, and its writers would only conflict."""
+    if not (isinstance(db, str) and "://" in db):
+        return False
+    address = parse_address(db)
+    return address.scheme != "lancedb" and bool(address.server) and address.folder is None
+
+
+def _total(outcomes: Iterator[dict[str, Any]]) -> TransferReport:
+    total = TransferReport()
+    for outcome in outcomes:
+        if "error" in outcome:
+            raise CollectionError(outcome["error"])
+        total.added += outcome["added"]
+        total.updated += outcome["updated"]
+        total.unchanged += outcome["unchanged"]
+        total.skipped += [Skipped(**each) for each in outcome["skipped"]]
+    return total
+
+
+def _blocks(entries: Iterator[Entry]) -> Iterator[Any]:
+    while some := list(islice(entries, ROWS_PER_TASK)):
+        yield pa.table({"entry": [json.dumps(_storable(entry)) for entry in some]})
+
+
+def _storable(entry: Entry) -> Entry:
+    id_, uri = (text.encode(errors="backslashreplace").decode() for text in entry[:2])
+    if (id_, uri) == entry[:2]:
+        return entry
+    return Entry(id_, uri, {}, "its id or URI is not Unicode text, which Arrow cannot hold")
