@@ -2,7 +2,7 @@
 
     python tuning/color_names.py
 
-The only data is the xkcd color survey (Randall Munroe, 2010, CC0), as matplotlib ships it: the mean
+The data is the xkcd color survey (Randall Munroe, 2010, CC0), as matplotlib ships it: the mean
 color of each of 949 names, in order of use. Every name that ends in one of a term's words votes for
 that term around its own color, and the term's region is its share of all votes. So "blue" spans sky
 blue and royal blue, and ends where "navy", "teal" and "purple" take over.
@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.colors import XKCD_COLORS
+from PIL import ImageColor
 from scipy.cluster.vq import kmeans2
 from scipy.ndimage import binary_dilation
 
@@ -27,8 +28,8 @@ from proxhist_plugin.color.vectors import BINS
 
 # Narrow terms come first, so that "navy blue" votes for navy.
 WORDS = {
-    "navy": "(navy|midnight)( blue)?|dark blue",
-    "maroon": "maroon|burgundy|wine|bordeaux|claret|merlot",
+    "navy": "(navy|midnight)( blue)?|(dark|deep) blue",
+    "maroon": "maroon|burgundy|wine|bordeaux|claret|merlot|dark red",
     "olive": "(olive|army|military|camo|camouflage|drab)( green)?|khaki green",
     "beige": "beige|tan|khaki|sand|ecru|taupe|cream|putty",
     "teal": "teal( blue| green)?",
@@ -46,10 +47,11 @@ WORDS = {
     "white": "white",
 }
 UNFIT = "puke|vomit|barf|shit|poo|piss|snot|booger|diarrhea|bile|ugly|sick|gross|icky|nasty"
-VAGUE = "forrest|ish$"
+VAGUE = "forrest|puce|ish$"  # misspelled, misunderstood, or no name of a color
 
 VOTE_WIDTH = 20.0
 POPULARITY = 1.5  # a name's vote falls as this power of its rank
+CSS_VOTE = 0.5  # of the vote of the term's most used name
 LEVELING = 0.6  # a term's votes are divided by this power of their sum
 TYPICALITY = 0.1  # the power of a term's own votes: where no term is near, none is sure
 # A photographed thing is duller than the patch on a screen that gets the same name.
@@ -88,6 +90,10 @@ def memberships(places: np.ndarray, names: list[str], colors: np.ndarray) -> np.
             if re.search(rf"\b({words})$", name):
                 ballots[rank, term] = (rank + 6) ** -POPULARITY
                 break
+    # Drawn pictures use the CSS color of a term, so it votes too. CSS's brown is a red.
+    ballots = np.vstack([ballots, np.diag(CSS_VOTE * ballots.max(axis=0))])
+    ballots[len(names) + list(WORDS).index("brown")] = 0
+    colors = np.vstack([colors, [ImageColor.getrgb(term) for term in WORDS]])
     ballots /= ballots.sum(axis=0) ** LEVELING
     seen, anchors = places.copy(), space.points(colors)
     seen[:, 1:] *= 1 + BOOST / (1 + np.square(places[:, 1:] / BOOST_FADES).sum(1, keepdims=True))

@@ -1,13 +1,20 @@
 """From pictures to stored rows, in batches. One batch is written while the next is described."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any
 
-from proxhist_index.inputs import as_descriptor, clean_id, clean_metadata, several, several_pictures
+from proxhist_index.inputs import (
+    as_descriptor,
+    clean_id,
+    clean_metadata,
+    cleaned,
+    same_lengths,
+    several_pictures,
+)
 from proxhist_index.spaces import project
 from proxhist_plugin import Descriptor, Extractor, ImageError, UsageError
 from proxhist_plugin.filters import Metadata
@@ -40,22 +47,17 @@ class Entry:
 
 
 def entries(images: Any, ids: Any, metadata: Any) -> Iterable[Entry]:
-    """Pair the columns. If all have a length, all is checked at once; else as it is read."""
-    given = {"ids": ids, "metadata": metadata}
-    columns = {name: several(c, name, ordered=True) for name, c in given.items() if c is not None}
-    columns = {"images": several_pictures(images, "images", ordered=bool(columns)), **columns}
+    """Pair the columns. What has a length is checked at once, and the rest as it is read."""
+    paired = ids is not None or metadata is not None
+    columns = {"images": several_pictures(images, "images", ordered=paired)}
+    if ids is not None:
+        columns["ids"] = cleaned(ids, "ids", clean_id)
+    if metadata is not None:
+        columns["metadata"] = cleaned(metadata, "metadata", clean_metadata)
     same_lengths(columns)
-    paired = _paired(columns)
-    # A lazy sequence may make each picture as it is asked for it, so only lists are read ahead.
-    known = isinstance(images, list | tuple) and all(isinstance(c, Sized) for c in columns.values())
-    return list(paired) if known else paired
-
-
-def same_lengths(columns: Mapping[str, Any]) -> None:
-    lengths = {name: len(column) for name, column in columns.items() if isinstance(column, Sized)}
-    if len(set(lengths.values())) > 1:
-        counts = ", ".join(f"{length} {name}" for name, length in lengths.items())
-        raise UsageError(f"the lists differ in length: {counts}")
+    # A sequence of another kind may load each picture as it is asked for it.
+    known = isinstance(images, list | tuple)
+    return list(_paired(columns)) if known else _paired(columns)
 
 
 def _paired(columns: Mapping[str, Iterable[Any]]) -> Iterator[Entry]:
@@ -64,19 +66,13 @@ def _paired(columns: Mapping[str, Iterable[Any]]) -> Iterator[Entry]:
         for name, value in row.items():
             if value is _ENDED:
                 raise UsageError(f"the lists differ in length: {name} ended after {number}")
-        try:
-            yield _entry(row)
-        except UsageError as error:
-            raise UsageError(f"input {number}: {error}") from None
-
-
-def _entry(row: Mapping[str, Any]) -> Entry:
-    image, metadata = row["images"], clean_metadata(row.get("metadata"))
-    if "ids" in row:
-        return Entry(image, clean_id(row["ids"]), metadata, None)
-    if not isinstance(image, str | os.PathLike):
-        raise UsageError(f"only a path is its own id; for a {type(image).__name__}, pass ids=")
-    return Entry(image, clean_id(os.path.abspath(image)), metadata, BY_PATH)  # noqa: PTH100
+        image, metadata = row["images"], row.get("metadata", {})
+        if "ids" in row:
+            yield Entry(image, row["ids"], metadata, None)
+        elif isinstance(image, str | os.PathLike):
+            yield Entry(image, clean_id(os.path.abspath(image)), metadata, BY_PATH)  # noqa: PTH100
+        else:
+            raise UsageError(f"only a path is its own id; for a {type(image).__name__}, pass ids=")
 
 
 def add_entries(

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import pluggy
 
-from proxhist_index.adding import AddReport, add_entries, entries, same_lengths
+from proxhist_index.adding import AddReport, add_entries, entries
 from proxhist_index.duplicates import DEFAULT_THRESHOLD, find_duplicates
 from proxhist_index.explanations import Explanation, explain_with
 from proxhist_index.inputs import (
@@ -14,7 +14,8 @@ from proxhist_index.inputs import (
     clean_id,
     clean_ids,
     clean_metadata,
-    several,
+    cleaned,
+    same_lengths,
     several_pictures,
 )
 from proxhist_index.opening import remembered_extractor, requested_extractor
@@ -134,8 +135,8 @@ class Collection:
 
     def update(self, ids: Iterable[Id], metadata: Iterable[Mapping[str, Any] | None]) -> None:
         """Replace these rows' metadata, reading no picture. With an unknown id, nothing changes."""
-        store, keys = self.writable_store(), clean_ids(several(ids, "ids", ordered=True))
-        values = [clean_metadata(row) for row in several(metadata, "metadata", ordered=True)]
+        store, keys = self.writable_store(), list(cleaned(ids, "ids", clean_id))
+        values = list(cleaned(metadata, "metadata", clean_metadata))
         same_lengths({"ids": keys, "metadata": values})
         latest = dict(zip(keys, values, strict=True))
         keys = list(latest)

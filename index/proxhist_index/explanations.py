@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from proxhist_index.inputs import as_descriptor
 from proxhist_index.scorers import ColorScorer, ExampleScorer, Query, scorer_for
 from proxhist_plugin import Descriptor, Extractor, Penalties, get_extractor
-from proxhist_plugin.color import Swatch
+from proxhist_plugin.color.palettes import Swatch, swatches
 from proxhist_plugin.color.records import areas, fields
 from proxhist_plugin.color.transport import cheapest_plan
 from proxhist_plugin.extractor import Floats, HasMatches, Records
@@ -85,8 +85,9 @@ def _example_colors(scorer: ExampleScorer, picture: Descriptor) -> Sides:
     ours, theirs, similarity = zip(
         *(fex.match_colors(example, picture) for example in scorer.examples), strict=True
     )
-    query = [Swatch.of(row[:3], row[3] / len(ours)) for row in np.vstack(ours)]
-    return query, [Swatch.of(row[:3], row[3]) for row in theirs[0]], np.vstack(similarity)
+    colors = np.vstack(ours)
+    query = swatches(colors[:, :3], colors[:, 3] / len(ours))
+    return query, swatches(theirs[0][:, :3], theirs[0][:, 3]), np.vstack(similarity)
 
 
 def _asked_colors(scorer: ColorScorer, records: Records) -> Sides:
@@ -95,8 +96,8 @@ def _asked_colors(scorer: ColorScorer, records: Records) -> Sides:
     area = areas(rows, scorer.query.ignore_background)[0]
     used = [c for c in np.argsort(-area, stable=True) if area[c] > 0]
     similarity = np.float32([scorer.compare(color, rows)[0][0, used] for color, _ in wanted])
-    query = [Swatch.of(color.rgb, share) for color, share in wanted]
-    return query, [Swatch.of(rows["rgb"][0, c], area[c]) for c in used], similarity
+    query = swatches([color.rgb for color, _ in wanted], [share for _, share in wanted])
+    return query, swatches(rows["rgb"][0, used], area[used]), similarity
 
 
 def _paired(

@@ -3,7 +3,8 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
+from itertools import starmap
 from numbers import Integral
 from typing import Any
 
@@ -84,6 +85,26 @@ def several_pictures(given: Any, what: str, *, ordered: bool = False) -> Any:
     if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4) or hasattr(given, "read"):
         raise UsageError(f"{what} must be a list, not one picture: wrap it in [ ]")
     return several(given, what, ordered=ordered)
+
+
+def cleaned(given: Any, what: str, clean: Callable[[Any], Any]) -> Iterable[Any]:
+    """One column of several that are paired: a list if it has a length, and otherwise lazy."""
+
+    def checked(number: int, value: Any) -> Any:
+        try:
+            return clean(value)
+        except UsageError as error:
+            raise UsageError(f"input {number}: {error}") from None
+
+    values = starmap(checked, enumerate(several(given, what, ordered=True)))
+    return list(values) if isinstance(given, Sized) else values
+
+
+def same_lengths(columns: Mapping[str, Any]) -> None:
+    lengths = {name: len(column) for name, column in columns.items() if isinstance(column, Sized)}
+    if len(set(lengths.values())) > 1:
+        counts = ", ".join(f"{length} {name}" for name, length in lengths.items())
+        raise UsageError(f"the lists differ in length: {counts}")
 
 
 def whole_number(given: Any, name: str, least: int) -> int:

@@ -59,10 +59,10 @@ def color_names() -> dict[str, str]:
     return {name: hex_of(rgb) for name, rgb in _survey().values()}
 
 
-def nearest_name(rgb: ArrayLike) -> str:
-    """A well-known name for this color. Of two about as near, the more common wins."""
-    gap = gaps(points([rgb]), _well_known())[0] + 0.8 * np.log1p(np.arange(_WELL_KNOWN) / 20)
-    return str(table("names")[gap.argmin()])
+def nearest_names(rgb: ArrayLike) -> list[str]:
+    """A well-known name for each of (n, 3) colors. Of two about as near, the more common wins."""
+    cost = gaps(points(rgb), _well_known()) + 1.6 * np.log1p(np.arange(_WELL_KNOWN) / 20)
+    return table("names")[cost.argmin(axis=1)].tolist()
 
 
 def _parse_text(text: str) -> Color:
@@ -76,7 +76,7 @@ def _parse_text(text: str) -> Color:
     try:
         channels = ImageColor.getrgb(f"#{css}" if re.fullmatch("([0-9a-f]{3}){1,2}", css) else css)
     except ValueError:
-        close = [_survey()[k][0] for k in difflib.get_close_matches(key, _survey(), 3, 0.7)]
+        close = difflib.get_close_matches(text.lower(), list(color_names())[:_WELL_KNOWN], 2, 0.7)
         hint = f"did you mean {' or '.join(close)}?" if close else "write a name, #rrggbb or rgb()"
         raise UsageError(f"there is no color {text!r}: {hint}") from None
     return _checked(text, channels[:3])

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from proxhist_plugin.color.names import nearest_name
+from proxhist_plugin.color.names import nearest_names
 from proxhist_plugin.color.records import areas, fields
-from proxhist_plugin.color.space import ORIGIN, Floats, gaps, hex_of, points
-from proxhist_plugin.compiled import kernel
+from proxhist_plugin.color.space import ORIGIN, Floats, hex_of, levels, points
+from proxhist_plugin.compiled import frozen, kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.descriptor import Descriptor
 from proxhist_plugin.errors import UsageError
@@ -21,10 +21,11 @@ from proxhist_plugin.registry import get_extractor
 
 Doubles = NDArray[np.float64]
 
-_SAME = 15.0  # colors nearer than this are shades of one
-_SHADE = 0.6  # what a gap in lightness counts between vivid colors, where it is light and shadow
+_SAME = 12.0  # colors nearer than this are shades of one
+_SHADE = 0.7  # what a gap in lightness counts between vivid colors, where it is light and shadow
 _NOTICED = 0.04  # the share from which a dull color counts in full
 _VIVID = 15.0  # a chroma that doubles the attention that a color gets
+_BLEND = 12.0  # levels of sRGB from the line between two colors
 _CELL = 20  # in bytes of a point: many pictures' colors are pooled in cells of this size
 _CELLS = 256 // _CELL + 2
 
@@ -37,9 +38,12 @@ class Swatch:
     weight: float
     name: str
 
-    @classmethod
-    def of(cls, rgb: ArrayLike, weight: float) -> "Swatch":
-        return cls(hex_of(rgb), float(weight), nearest_name(rgb))
+
+def swatches(rgb: ArrayLike, weights: ArrayLike) -> list[Swatch]:
+    """Name (n, 3) colors."""
+    colors = levels(rgb).reshape(-1, 3)
+    shares = np.asarray(weights, float).tolist()
+    return list(map(Swatch, map(hex_of, colors), shares, nearest_names(colors)))
 
 
 def palette(
@@ -59,13 +63,12 @@ def palette(
     one = colors.compositions(fex.unpack([image]))
     weight = one.weight[0].astype(np.float64)
     subject = weight * (1 - one.backdrop[0])
-    counted = subject if ignore_background and subject.any() else weight.copy()
+    counted = subject if ignore_background and subject.any() else weight
     # What is left of the backdrop's color, unless it is much, is the rim of the subject.
     rim = ignore_background & (one.backdrop[0] > 0.9) & (counted < 0.1 * counted.sum())
     counted[rim & (counted < counted.max())] = 0
-    for blend, a, b, part in _blends(one.rgb[0], weight, one.proximity[0, 0].diagonal()):
-        counted[[a, b]] += counted[blend] * np.array([1 - part, part]) * (counted[[a, b]] > 0)
-        counted[blend] *= not counted[[a, b]].any()
+    solid = one.proximity[0, 0].diagonal()
+    _dissolve_blends(frozen(one.rgb[0]), frozen(one.weight[0]), frozen(solid), counted)
     return _merged(one.rgb[0], counted, max_colors)
 
 
@@ -99,48 +102,84 @@ def _pool(rows: Any, area: Floats, sums: Doubles) -> None:
             sums[point[0, c] // _CELL, a, b, 3] += area[row, c]
 
 
-def _blends(rgb: Floats, weight: Doubles, solid: Floats) -> Iterable[tuple[int, int, int, float]]:
-    """The colors that are only the blurred edge between two far heavier ones, lightest first.
-
-    Gives the color, the two, and how much of the second it holds. `solid` is the share of each
-    color's neighbors that are of its own color.
-    """
-    for c in np.flatnonzero((weight > 0) & (solid < 0.5))[::-1]:
-        heavy = np.flatnonzero(weight > 3 * weight[c])
-        if len(heavy) < 2:
-            continue
-        span, offset = rgb[heavy] - rgb[heavy, None], rgb[c] - rgb[heavy, None]
-        part = np.clip(np.vecdot(offset, span) / (np.vecdot(span, span) + 1e-9), 0, 1)
-        miss = np.linalg.norm(offset - part[..., None] * span, axis=2)
-        a, b = np.unravel_index(miss.argmin(), miss.shape)
-        if miss[a, b] < 12 and a != b:
-            yield c, heavy[a], heavy[b], part[a, b]
-
-
 def _merged(colors: NDArray[Any], weights: Doubles, max_colors: int) -> list[Swatch]:
-    """Join the two colors least worth telling apart, until the rest are distinct and few."""
-    rgb, weight = colors[weights > 0].astype(np.float64), weights[weights > 0] / weights.sum()
-    place = points(rgb)
-    worth = np.array([_worth_apart(c, place, weight) for c in range(len(rgb))])
-    for left in range(len(rgb), 1, -1):
-        a, b = np.unravel_index(worth.argmin(), worth.shape)
-        if worth[a, b] >= _SAME and left <= max_colors:
+    rgb, weight = colors[weights > 0], weights[weights > 0] / weights.sum()
+    both = np.ascontiguousarray(np.hstack([points(rgb), rgb]), np.float64)
+    _merge(both, weight, min(int(max_colors), len(weight)))
+    kept = np.argsort(-weight, stable=True)[: np.count_nonzero(weight)]
+    return swatches(both[kept, 3:], weight[kept])
+
+
+@kernel
+def _dissolve_blends(rgb: Floats, weight: Floats, solid: Floats, counted: Doubles) -> None:
+    """A color that is only the blurred edge between two far heavier ones is counted as those.
+
+    `solid` is the share of each color's neighbors that are of its own color.
+    """
+    for c in range(len(weight) - 1, -1, -1):
+        first, second, share, least = -1, -1, 0.0, _BLEND**2
+        for a in range(c if solid[c] < 0.5 else 0):
+            for b in range(a if weight[a] > 3 * weight[c] else 0):
+                along = length = reach = 0.0
+                for channel in range(3):
+                    span, step = (
+                        rgb[b, channel] - rgb[a, channel],
+                        rgb[c, channel] - rgb[a, channel],
+                    )
+                    along, length, reach = along + span * step, length + span**2, reach + step**2
+                part = min(max(along / (length + 1e-9), 0.0), 1.0)
+                miss = reach - part * (2 * along - part * length)
+                if miss < least and counted[a] + counted[b] > 0:
+                    first, second, share, least = a, b, part, miss
+        if first >= 0:
+            counted[first] += counted[c] * (1 - share) * (counted[first] > 0)
+            counted[second] += counted[c] * share * (counted[second] > 0)
+            counted[c] = 0
+
+
+@kernel
+def _merge(colors: Doubles, weight: Doubles, most: int) -> None:
+    """Join the two colors least worth telling apart, until the rest are distinct and few.
+
+    A row of `colors` is a point and then its sRGB. A color that has gone has weight 0.
+    """
+    n = len(weight)
+    worth = np.empty((n, n))
+    for c in range(n):
+        _set_worth(worth, c, colors, weight)
+    for left in range(n, 1, -1):
+        a, b, least = 0, 0, np.inf
+        for i in range(n):
+            for j in range(i if weight[i] else 0):
+                if worth[i, j] < least:
+                    a, b, least = j, i, worth[i, j]
+        if least >= _SAME and left <= most:
             break
         # Shades are averaged. A speck of another color should not tint the one that takes it in.
-        pull = weight[[a, b]] ** (1 if gaps(place[[a]], place[[b]]).item() < _SAME else 2)
-        rgb[a], weight[a], weight[b] = pull @ rgb[[a, b]] / pull.sum(), weight[a] + weight[b], 0
-        place[a] = points(rgb[a])
-        worth[a] = worth[:, a] = _worth_apart(int(a), place, weight)
-        worth[b] = worth[:, b] = np.inf
-    return [Swatch.of(rgb[c], weight[c]) for c in np.argsort(-weight, stable=True) if weight[c]]
+        odds = weight[a] / weight[b]
+        odds *= 1.0 if _gap(colors, a, b, 1.0) < _SAME else odds
+        for axis in range(6):
+            colors[a, axis] += (colors[b, axis] - colors[a, axis]) / (1 + odds)
+        weight[a], weight[b] = weight[a] + weight[b], 0
+        _set_worth(worth, a, colors, weight)
+        _set_worth(worth, b, colors, weight)
 
 
-def _worth_apart(c: int, place: Floats, weight: Doubles) -> Doubles:
+@kernel
+def _gap(colors: Doubles, a: int, b: int, lightness: float) -> float:
+    return np.sqrt(
+        (lightness * (colors[a, 0] - colors[b, 0])) ** 2
+        + (colors[a, 1] - colors[b, 1]) ** 2
+        + (colors[a, 2] - colors[b, 2]) ** 2
+    )
+
+
+@kernel
+def _set_worth(worth: Doubles, c: int, colors: Doubles, weight: Doubles) -> None:
     """Each color's gap from color c, shrunk if either is too small and dull to be noticed."""
-    chroma = np.hypot(place[:, 1], place[:, 2])
-    step = place - place[c]
-    step[:, 0] *= 1 - (1 - _SHADE) * np.minimum(np.minimum(chroma, chroma[c]) / _VIVID, 1)
-    noticed = np.minimum(weight * (1 + (chroma / _VIVID) ** 2) / _NOTICED, 1)
-    worth = np.linalg.norm(step, axis=1) * np.sqrt(np.minimum(noticed, noticed[c]))
-    worth[c] = np.inf
-    return np.where(weight > 0, worth, np.inf)
+    ours = (colors[c, 1] ** 2 + colors[c, 2] ** 2) / _VIVID**2
+    for other in range(len(weight)):
+        theirs = (colors[other, 1] ** 2 + colors[other, 2] ** 2) / _VIVID**2
+        noticed = min(weight[c] * (1 + ours), weight[other] * (1 + theirs), _NOTICED) / _NOTICED
+        gap = _gap(colors, c, other, 1 - (1 - _SHADE) * np.sqrt(min(ours, theirs, 1.0)))
+        worth[c, other] = worth[other, c] = gap * np.sqrt(noticed) if noticed else np.inf

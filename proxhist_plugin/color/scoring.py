@@ -9,11 +9,11 @@ from proxhist_plugin.color.names import Color
 from proxhist_plugin.color.query import ColorQuery, Pair
 from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields
 from proxhist_plugin.color.space import STEPS, WIDTH, Floats, point_bytes, table
-from proxhist_plugin.color.transport import transport
+from proxhist_plugin.color.transport import least_costs
 from proxhist_plugin.compiled import frozen, kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.extractor import Records
-from proxhist_plugin.simd import convert, load, muladd, splat, store, total
+from proxhist_plugin.simd import convert, load, minimum, muladd, splat, sqrt, store, total
 
 CELL_BITS = 2  # a region's table drops this many bits of a point's bytes
 
@@ -22,7 +22,7 @@ _NO_REGION = frozen(np.empty((0, 0, 0), np.uint8))
 _TRACE = 0.01  # of its share: a color with less counts as missing, and the others still rank
 _OPPOSITE = 80.0  # a gap at which two colors have nothing in common
 _TOLERATED = 0.05  # the share of an excluded color that halves the score
-TOUCHING = 0.4  # a common border, in sides of the smaller patch, that is half next to, half apart
+TOUCHING = 0.2  # a common border, in sides of the smaller patch, that is half next to, half apart
 
 
 class ColorMatcher:
@@ -40,7 +40,7 @@ class ColorMatcher:
         area, score = areas(rows, query.ignore_background), np.ones(len(rows), np.float32)
         if query.mode == "consists":
             alone = not (query.exclude or query.next_to or query.apart_from)
-            score -= self._earth_movers(rows, area, min(k, len(rows)) if k and alone else len(rows))
+            score -= self._earth_movers(rows, area, k if alone else None)
         else:
             # A geometric mean, so that a little of every color beats a lot of one.
             for color, share in query.colors:
@@ -62,20 +62,12 @@ class ColorMatcher:
         region = table(color.region) if color.region else _NO_REGION
         return _compare(rows, self._points[self._numbers[color.rgb, color.region]], region)
 
-    def _earth_movers(self, rows: Any, area: Floats, k: int) -> Floats:
-        """Each row's earth mover's distance from the query's colors.
-
-        Likeness alone would make all wrong colors equally wrong, so half of a cost is the gap.
-        """
-        costs = np.empty((len(self.query.colors), *area.shape), np.float32)
-        for cost, (color, _) in zip(costs, self.query.colors, strict=True):
-            like, squares = self.compare(color, rows)
-            cost[:] = (1 - like + np.minimum(np.sqrt(squares) / (STEPS * _OPPOSITE), 1)) / 2
-        shares, flow = (
-            np.array([s for _, s in self.query.colors]),
-            np.empty((len(costs), MAX_COLORS)),
-        )
-        return transport(shares, area, costs, k, flow)
+    def _earth_movers(self, rows: Any, area: Floats, k: int | None) -> Floats:
+        colors = self.query.colors
+        costs = np.empty((len(colors), *area.shape), np.float32)
+        for cost, (color, _) in zip(costs, colors, strict=True):
+            _moving_costs(*self.compare(color, rows), cost)
+        return least_costs(np.array([share for _, share in colors]), area, costs, k)
 
     def _coverage(self, color: Color, rows: Any, area: Floats) -> Floats:
         return _weighted_sums(area, self.compare(color, rows)[0])
@@ -108,6 +100,14 @@ def _compare(rows: Any, point: Floats, region: NDArray[np.uint8]) -> tuple[Float
             root *= root
         store(like, row * MAX_COLORS, root * root)
     return like, squares
+
+
+@kernel
+def _moving_costs(like: Floats, squares: Floats, out: Floats) -> None:
+    """Likeness alone would make all wrong colors equally wrong, so half of a cost is the gap."""
+    for at in range(0, out.size, MAX_COLORS):
+        gap = minimum(sqrt(load(squares, at, MAX_COLORS)) * _F(1 / STEPS / _OPPOSITE), _F(1))
+        store(out, at, (_F(1) - load(like, at, MAX_COLORS) + gap) * _F(0.5))
 
 
 @kernel

@@ -5,47 +5,87 @@ from numpy.typing import NDArray
 
 from proxhist_plugin.color.space import Floats
 from proxhist_plugin.compiled import kernel
+from proxhist_plugin.composition import MAX_COLORS
+from proxhist_plugin.simd import if_less, load, minimum, splat, total
 
 Doubles = NDArray[np.float64]
 
 _NOTHING = 1e-6
-_MARGIN = 1e-5  # wider than rounding, so that a tie is never given up
+_MARGIN = 1e-4  # wider than rounding, so that a tie is never ruled out
+_ATTEMPTS = 5
+_FAR = np.float32(1e9)
 
 
 def cheapest_plan(demands: Doubles, supplies: Doubles, costs: Floats) -> Doubles:
-    """How much of each source goes to each sink, given (sinks, sources) costs from 0 to 1."""
+    """How much of each source goes to each sink, given (sinks, sources) costs."""
     flow, one_row = np.empty(costs.shape), np.array(costs[:, None], np.float32, order="C")
-    transport(demands, supplies[None].astype(np.float32), one_row, 1, flow)
+    _transport(demands, supplies[None].astype(np.float32), one_row, np.arange(1), flow)
     return flow
 
 
-@kernel
-def transport(demands: Doubles, supplies: Floats, costs: Floats, k: int, flow: Doubles) -> Floats:
-    """For each row of (n, sources) `supplies`, the least cost of meeting the sinks' `demands`.
+def least_costs(demands: Doubles, supplies: Floats, costs: Floats, k: int | None = None) -> Floats:
+    """For each row of (n, MAX_COLORS) `supplies`, the least cost of meeting the sinks' `demands`.
 
-    `costs` is (sinks, n, sources), and the last row's (sinks, sources) plan is left in `flow`.
-    Every source starts at its cheapest sink. Then surplus moves along cheapest chains of sinks,
-    which keeps the plan optimal (successive shortest paths). The cost only grows on the way, so a
-    row is given up, at a cost of 1, once it cannot be among the k cheapest.
+    `costs` is (sinks, n, MAX_COLORS), from 0 to 1. With `k`, a row whose lower bound rules it out
+    of the k cheapest is not solved, and costs 1.
     """
-    sinks, n, sources = costs.shape
-    out, cost, best = np.ones(n, np.float32), np.empty((sinks, sources)), np.ones(k)
+    flow = np.empty((len(demands), MAX_COLORS))
+    if k is None or 2 * k >= len(supplies):
+        return _transport(demands, supplies, costs, np.arange(len(supplies)), flow)
+    bounds, out = _lower_bounds(demands, supplies, costs), np.ones(len(supplies), np.float32)
+    hopeful = _transport(demands, supplies, costs, np.argpartition(bounds, 2 * k)[: 2 * k], flow)
+    rows = np.flatnonzero(bounds <= np.sort(hopeful)[k - 1] + _MARGIN)
+    out[rows] = _transport(demands, supplies, costs, rows, flow)
+    return out
+
+
+@kernel
+def _lower_bounds(demands: Doubles, supplies: Floats, costs: Floats) -> Floats:
+    """By duality, any rewards at the sinks give a bound. Those of sinks in need are raised."""
+    sinks, n, _ = costs.shape
+    out, reward = np.zeros(n, np.float32), np.empty((n, sinks), np.float32)
+    for row in range(n):
+        supply = load(supplies, row * MAX_COLORS, MAX_COLORS)
+        for i in range(sinks):
+            reward[row, i] = total(supply * load(costs, (i * n + row) * MAX_COLORS, MAX_COLORS))
+    for attempt in range(_ATTEMPTS):
+        step = np.float32(0.55 * 0.7**attempt)
+        for row in range(n):  # inside the attempts, since rows do not wait for each other
+            supply, least = load(supplies, row * MAX_COLORS, MAX_COLORS), splat(_FAR, MAX_COLORS)
+            for i in range(sinks):
+                cost = load(costs, (i * n + row) * MAX_COLORS, MAX_COLORS) - reward[row, i]
+                least = minimum(least, cost)
+            bound = total(supply * least)
+            for i in range(sinks):
+                cost = load(costs, (i * n + row) * MAX_COLORS, MAX_COLORS) - reward[row, i]
+                bound += np.float32(demands[i]) * reward[row, i]
+                served = total(if_less(least, cost, np.float32(0), supply))
+                reward[row, i] += step * (np.float32(demands[i]) - served)
+            out[row] = max(out[row], bound)
+    return out
+
+
+@kernel
+def _transport(
+    demands: Doubles, supplies: Floats, costs: Floats, rows: NDArray[np.int64], flow: Doubles
+) -> Floats:
+    """Solve these rows, and leave the last one's (sinks, sources) plan in `flow`.
+
+    Every source starts at its cheapest sink. Then surplus moves along cheapest chains of sinks,
+    which keeps the plan optimal (successive shortest paths).
+    """
+    sinks, _, sources = costs.shape
+    out, cost = np.empty(len(rows), np.float32), np.empty((sinks, sources))
     surplus, price, seen = np.empty(sinks), np.empty(sinks), np.empty(sinks)
     before, via = np.empty(sinks, np.int64), np.empty(sinks, np.int64)
-    worst = 0
-    for row in range(n):
-        total = _start(demands, supplies[row], costs[:, row], cost, flow, surplus)
-        while total <= best[worst] + _MARGIN:
+    for n in range(len(rows)):
+        paid = _start(demands, supplies[rows[n]], costs[:, rows[n]], cost, flow, surplus)
+        while True:
             end = _cheapest_chain(cost, flow, surplus, price, seen, before, via)
-            if end >= 0:
-                total += _move(flow, surplus, before, via, end) * price[end]
-                continue
-            out[row] = total
-            if k < n and total < best[worst]:
-                best[worst] = total
-                for i in range(k):
-                    worst = i if best[i] > best[worst] else worst
-            break
+            if end < 0:
+                break
+            paid += _move(flow, surplus, before, via, end) * price[end]
+        out[n] = paid
     return out
 
 
@@ -59,7 +99,7 @@ def _start(
     surplus: Doubles,
 ) -> float:
     """Send each source to its cheapest sink, and give what that costs."""
-    total = 0.0
+    paid = 0.0
     for i in range(len(demands)):
         surplus[i] = -demands[i]
     for j in range(len(supplies)):
@@ -70,8 +110,8 @@ def _start(
             cheapest, least = i if cost[i, j] < least else cheapest, min(least, cost[i, j])
         flow[cheapest, j] = supplies[j]
         surplus[cheapest] += supplies[j]
-        total += least * supplies[j]
-    return total
+        paid += least * supplies[j]
+    return paid
 
 
 @kernel

@@ -113,7 +113,7 @@ def _describe(
 
 @kernel
 def _memberships(point: Any, bins: Floats, regions: NDArray[np.uint8], like: Floats) -> None:
-    """like[feature, color]: each color is shared among the bins, and is in each region by degree."""
+    """like[feature, color]: a color is shared among the bins, and is in a region by degree."""
     shared = splat(_F(0), MAX_COLORS)
     for b in range(BINS):
         square = splat(_F((STEPS * _BIN_WIDTH) ** 2), MAX_COLORS)

@@ -18,9 +18,9 @@ FINGERPRINT = np.dtype(
     ]
 )
 
-_FLAT = 20.0  # levels: under this contrast, rounding is most of what parts two copies
+_FLAT = 24.0  # levels: under this contrast, rounding is most of what parts two copies
 _WORST_CELL = 6.0  # times the root mean square: one cell that differs more is a changed detail
-_TINT_MEAN, _TINT_DEVIATION = 50.0, 130.0  # levels that count as a difference of 1
+_TINT_MEAN, _TINT_DEVIATION = 60.0, 150.0  # levels that count as a difference of 1
 _LUMA = np.float32([0.299, 0.587, 0.114])
 _COSINES = np.cos(np.outer(np.arange(6), np.arange(THUMBNAIL) + 0.5) * np.pi / THUMBNAIL)
 _COSINES = np.float32(_COSINES / np.linalg.norm(_COSINES, axis=1, keepdims=True) / THUMBNAIL**0.5)

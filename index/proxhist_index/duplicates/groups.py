@@ -17,7 +17,7 @@ from proxhist_plugin.filters import Filter
 from proxhist_plugin.store import Row, Store
 from proxhist_plugin.threads import map_in_order
 
-DEFAULT_THRESHOLD = 0.06
+DEFAULT_THRESHOLD = 0.05
 
 
 def find_duplicates(

@@ -1,0 +1,207 @@
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from pictures import flat
+from proxhist_index import ColorQuery, palette
+from proxhist_index.scorers import scorer_for
+from proxhist_plugin import UsageError
+from proxhist_plugin.color import space
+from proxhist_plugin.color.records import areas, fields
+from proxhist_plugin.color.transport import least_costs
+from proxhist_plugin.color.vectors import color_vectors
+
+RED, WHITE, BLUE, GREEN = (220, 20, 30), (255, 255, 255), (20, 60, 200), (30, 160, 50)
+
+
+def stripes(*colors, width=32):
+    return np.hstack([flat(color, (96, width)) for color in colors])
+
+
+def on(backdrop, *squares):
+    """Squares of (color, left, side), at half height."""
+    picture = flat(backdrop, (128, 128))
+    for color, left, side in squares:
+        picture[64 - side // 2 : 64 + side // 2, left : left + side] = color
+    return picture
+
+
+@pytest.fixture
+def distances(fex):
+    def score(pictures, *colors, **options):
+        scorer = scorer_for(fex, ColorQuery(*colors, **options))
+        return scorer.distances(scorer.records([fex.extract(picture) for picture in pictures]))
+
+    return score
+
+
+def rising(values):
+    return (np.diff(values) > 0.01).all()
+
+
+def test_contains_one_color_is_the_share_of_the_others(distances):
+    pictures = [stripes(*[RED] * n, *[BLUE] * (4 - n)) for n in (4, 3, 1, 0)]
+    assert distances(pictures, RED) == pytest.approx([0, 0.25, 0.75, 1], abs=0.01)
+
+
+def test_contains_prefers_a_little_of_each_to_a_lot_of_one(distances):
+    pictures = [stripes(RED, WHITE), stripes(RED, WHITE, BLUE, BLUE), flat(RED), flat(BLUE)]
+    assert rising(distances(pictures, ["red", "white"]))
+
+
+@pytest.mark.parametrize("mode", ["contains", "consists"])
+def test_shares_count(distances, mode):
+    pictures = [stripes(*[RED] * n, *[BLUE] * (4 - n)) for n in (3, 2, 1)]
+    found = distances(pictures, {RED: 75, BLUE: 25}, mode=mode)
+    assert rising(found)
+    assert found[0] == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "inside", "outside"),
+    [
+        ("blue", ["#0000ff", "#87ceeb", "#4169e1"], ["#800080", "#008080", "#808080"]),
+        ("green", ["#00ff00", "#228b22", "#98fb98"], ["#ffff00", "#00ffff"]),
+        ("red", ["#ff0000", "#dc143c", "#b22222"], ["#ff8c00", "#ffc0cb"]),
+        ("navy", ["#000080", "#252c48"], ["#181818", "#4169e1"]),
+        ("white", ["#ffffff", "#f2f2f2"], ["#a0a0a0", "#ffff00"]),
+    ],
+)
+def test_an_everyday_name_is_a_region(distances, name, inside, outside):
+    found = distances([flat(tuple(bytes.fromhex(c[1:]))) for c in inside + outside], name)
+    assert found[: len(inside)].max() < 0.5
+    assert found[len(inside) :].min() > 0.85
+
+
+def test_an_excluded_color_outweighs_more_of_the_wanted_one(distances):
+    pictures = [stripes(RED, BLUE, BLUE, BLUE), stripes(RED, RED, RED, WHITE)]
+    assert rising(distances(pictures, "red")[::-1])
+    assert rising(distances(pictures, "red", exclude="white"))
+    assert rising(distances([*pictures, flat(WHITE)], exclude="white"))
+
+
+@pytest.mark.parametrize("pair", [("red", "white"), (WHITE, RED)])
+@pytest.mark.parametrize(
+    ("touching", "distant"),
+    [
+        (stripes(RED, WHITE, BLUE), stripes(RED, BLUE, WHITE)),
+        (stripes(RED, WHITE, BLUE, GREEN, width=25), stripes(RED, BLUE, GREEN, WHITE, width=25)),
+        (on(BLUE, (RED, 33, 30), (WHITE, 63, 30)), on(BLUE, (RED, 20, 30), (WHITE, 70, 30))),
+    ],
+)
+def test_next_to_and_apart_from(distances, pair, touching, distant):
+    near = 1 - distances([touching, distant, flat(RED)], next_to=[pair])
+    far = 1 - distances([distant, touching, flat(RED)], apart_from=[pair])
+    assert near[0] > 4 * near[1] and near[0] > near[2]
+    assert far[0] > 4 * far[1] and far[0] > far[2]
+
+
+def test_the_backdrop_is_left_out_on_request(distances):
+    small, mixed = on(WHITE, (RED, 48, 32)), on(WHITE, (RED, 16, 48), (BLUE, 64, 48))
+    assert rising(distances([mixed, small], RED))
+    assert distances([small, mixed], RED, ignore_background=True) == pytest.approx(
+        [0, 0.5], abs=0.02
+    )
+    assert distances([small], "white", ignore_background=True) > 0.95
+    assert distances([flat(WHITE)], WHITE, ignore_background=True) == 0
+
+
+def test_likeness_agrees_with_its_formula(fex, descriptors):
+    scorer = scorer_for(fex, ColorQuery(RED))
+    records = scorer.records(descriptors[:50])
+    rows = fields(records)
+    like = space.likeness(np.linalg.norm(space.points(rows["rgb"]) - space.points(RED), axis=2))
+    expected = 1 - (like * areas(rows, False)).sum(axis=1)
+    assert scorer.distances(records) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("sinks", [1, 2, 3, 8])
+def test_the_earth_movers_distance_agrees_with_a_linear_program(sinks):
+    rng = np.random.default_rng(sinks)
+    demands, supplies = rng.dirichlet(np.ones(sinks)), rng.dirichlet(np.full(16, 0.3), 300)
+    supplies, costs = np.float32(supplies), np.float32(rng.integers(0, 20, (sinks, 300, 16)) / 20)
+    found = least_costs(demands, supplies, costs)
+    sums = np.vstack([np.kron(np.eye(sinks), np.ones(16)), np.tile(np.eye(16), sinks)])[:-1]
+    for row in range(12):
+        totals = np.r_[demands, supplies[row]][:-1]
+        best = linprog(costs[:, row].ravel(), A_eq=sums, b_eq=totals).fun
+        assert found[row] == pytest.approx(best, abs=1e-4)
+    pruned = least_costs(demands, supplies, costs, 5)
+    assert np.sort(pruned)[:5].tolist() == np.sort(found)[:5].tolist()
+    assert (pruned == 1).any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"colors": "orange"},
+        {"colors": "#3070b0", "ignore_background": True},
+        {"colors": ["green:70", "pink:30"]},
+        {"colors": ["blue", "#e0d040"], "mode": "consists"},
+        {"colors": "purple", "exclude": "blue"},
+        {"exclude": "green"},
+        {"next_to": ("red", "blue")},
+        {"apart_from": ("green", "pink")},
+    ],
+)
+def test_a_fifth_of_the_rows_by_vector_holds_the_best(fex, descriptors, options):
+    scorer = scorer_for(fex, ColorQuery(**options))
+    records = scorer.records(descriptors)
+    vectors = color_vectors(records)
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
+    shortlist = np.argsort(-vectors @ scorer.vector())[:120]
+    assert np.isin(np.argsort(scorer.distances(records))[:10], shortlist).sum() >= 9
+
+
+def test_a_record_does_not_depend_on_its_batch(fex, descriptors):
+    scorer = scorer_for(fex, ColorQuery("red"))
+    together = scorer.records(descriptors[:40])
+    assert (together == np.vstack([scorer.records([d]) for d in descriptors[:40]])).all()
+
+
+def shares(swatches):
+    return {swatch.hex: round(swatch.weight, 2) for swatch in swatches}
+
+
+def test_a_palette_leaves_out_blurred_edges(fex):
+    found = palette(stripes(RED, RED, RED, WHITE, BLUE, BLUE, width=17), fex)
+    assert list(shares(found).items()) == [("#dc141e", 0.5), ("#143cc8", 0.33), ("#ffffff", 0.17)]
+    assert [swatch.name for swatch in found] == ["red", "blue", "white"]
+
+
+def test_a_palette_merges_shades_and_keeps_an_accent(fex):
+    picture = np.tile(
+        np.linspace((95, 100, 95), (135, 140, 135), 128).astype(np.uint8), (128, 1, 1)
+    )
+    picture[60:70, 60:70] = RED
+    gray, accent = palette(picture, fex)
+    assert "gray" in gray.name
+    assert (accent.hex, accent.weight) == ("#dc141e", pytest.approx(100 / 128**2, abs=1e-4))
+
+
+def test_a_palette_without_the_backdrop(fex):
+    picture = on(WHITE, (RED, 33, 61))
+    assert palette(picture, fex)[0].hex == "#ffffff"
+    assert shares(palette(picture, fex, ignore_background=True)) == {"#dc141e": 1}
+
+
+@pytest.mark.parametrize("most", [1, 3, 8])
+def test_a_palette_is_whole_and_in_order(photos, fex, descriptors, most):
+    for swatches in (
+        photos.palette(max_colors=most),
+        palette(descriptors[1], fex, max_colors=most),
+    ):
+        weights = [swatch.weight for swatch in swatches]
+        assert len(weights) <= most
+        assert weights == sorted(weights, reverse=True)
+        assert sum(weights) == pytest.approx(1)
+    with pytest.raises(UsageError, match="max_colors"):
+        photos.palette(max_colors=0)
+
+
+def test_the_palette_of_a_collection_or_filter(empty):
+    pictures = [flat(RED), stripes(RED, BLUE), on(WHITE, (GREEN, 32, 64))]
+    empty.add(pictures, range(3), [{"shop": shop} for shop in "aab"])
+    assert shares(empty.palette({"shop": "a"})) == {"#dc141e": 0.75, "#143cc8": 0.25}
+    expected = {"#dc141e": 0.5, "#1ea032": 0.33, "#143cc8": 0.17}
+    assert shares(empty.palette(ignore_background=True)) == expected
