@@ -76,7 +76,7 @@ def open_upright(source: Source, longest_side: int) -> Image.Image:
     channels = raster.pixels.shape[2]
     image = Image.fromarray(raster.pixels[..., 0] if channels == 1 else raster.pixels)
     if channels == 4 and not raster.transparent:  # the fourth channel must not weigh the others
-        image = Image.frombuffer("CMYK", image.size, raster.pixels.data, "raw", "CMYK", 0, 1)
+        image = Image.frombuffer("CMYK", image.size, raster.pixels, "raw", "CMYK", 0, 1)
     ratio = min(longest_side / max(raster.size), 1)
     width, height = (max(round(length * ratio), 1) for length in raster.size)
     image = image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)

@@ -3,7 +3,7 @@
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image, ImageFile
+from PIL import Image, ImageFile, _imaging
 
 from proxhist_plugin.loading.arrays import to_uint8
 from proxhist_plugin.loading.formats import (
@@ -54,6 +54,8 @@ def from_image(image: Image.Image, least: int, extent: int | None) -> Raster:
 def _unread_file(image: Image.Image) -> IO[bytes] | None:
     if not isinstance(image, ImageFile.ImageFile) or not image.tile or image.tell():
         return None
+    if image.fp is None:
+        raise Refusal("the image was closed before it was read; pass its path")
     ours = image.format in ("JPEG", "MPO", "PNG", "AVIF", "GIF", "TIFF", "BMP")
     drafted = image.decoderconfig
     return image.fp if ours and not drafted else None
@@ -113,7 +115,7 @@ def _prepare_png(image: Any) -> None:
 def _blank(mode: str, size: tuple[int, int], allocate: Any) -> tuple[Pixels, Image.Image]:
     """An array, and an image that shares its memory (`frombuffer` would copy in mode RGB)."""
     pixels = allocate((size[1], size[0], 1 if mode == "L" else 4), np.uint8)
-    return pixels, Image.Image()._new(Image.core.map_buffer(pixels, size, "raw", 0, (mode, 0, 1)))
+    return pixels, Image.Image()._new(_imaging.map_buffer(pixels, size, "raw", 0, (mode, 0, 1)))
 
 
 def _raster(image: Image.Image) -> Raster:

@@ -67,7 +67,9 @@ def read_header(file: IO[bytes], name: str) -> ImageFile.ImageFile:
         image = reader(file)
     except Image.DecompressionBombError as error:  # WebP and GIF check for themselves
         raise Refusal(f"too large a {name} file: {error}") from error
-    except (SyntaxError, ValueError) as error:
+    except (SyntaxError, ValueError, OSError) as error:
+        if getattr(error, "errno", None):  # the disk's fault, not the content's
+            raise
         raise Refusal(f"the {name} file is cut off, damaged or of a rare kind ({error})") from error
     check_size(*image.size)
     return image

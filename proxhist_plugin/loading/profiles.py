@@ -32,7 +32,7 @@ def to_srgb(pixels: Pixels, raster: Raster) -> Pixels:
 def _image(pixels: Pixels, space: str, transform: ImageCms.ImageCmsTransform | None) -> Image.Image:
     """The pixels in sRGB, with four channels."""
     mode = _mode(space)
-    image = Image.frombuffer(mode, pixels.shape[1::-1], pixels.data, "raw", mode, 0, 1)
+    image = Image.frombuffer(mode, pixels.shape[1::-1], pixels, "raw", mode, 0, 1)
     return transform.apply(image) if transform else image.convert("RGBA")
 
 

@@ -79,7 +79,7 @@ def image_error(source: object, error: Exception) -> ImageError:
     elif isinstance(error, OSError) and error.strerror:
         reason = error.strerror[0].lower() + error.strerror[1:]
     else:
-        reason = f"it cannot be decoded ({error or type(error).__name__})"
+        reason = f"it cannot be decoded ({str(error) or type(error).__name__})"
     return ImageError(_name(source), " ".join(reason.split()))
 
 

@@ -108,7 +108,7 @@ def test_a_stream_that_cannot_seek(encode):
     reader, writer = os.pipe()
     os.write(writer, encode(flat((1, 2, 3)), "PNG"))
     os.close(writer)
-    with open(reader, "rb") as stream:
+    with os.fdopen(reader, "rb") as stream:
         assert load(stream, 1).tolist() == [[[1, 2, 3, 255]]]
 
 
@@ -125,6 +125,13 @@ def test_one_lazy_image_or_file_may_fill_a_batch(fex, encode, format):
     file = encode(PIXELS, format)
     batch = [Image.open(io.BytesIO(file))] * 20 + [io.BytesIO(file)] * 20
     assert set(fex.extract_many(batch, workers=4)) == {fex.extract(file)}
+
+
+def test_an_image_that_was_closed_unread(encode):
+    with Image.open(io.BytesIO(encode(PIXELS, "PNG"))) as image:
+        pass
+    with pytest.raises(ImageError, match="closed before it was read"):
+        load(image, 4)
 
 
 def test_an_image_gives_its_current_frame(encode):

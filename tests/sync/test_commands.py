@@ -29,6 +29,14 @@ def test_index_reports_in_json_and_for_people(library, run, cli, tmp_path):
     )
 
 
+def test_many_videos_do_not_bury_a_damaged_picture(library, cli, tmp_path):
+    for name in [*(f"{number}.mp4" for number in range(50)), "z.jpg"]:
+        (library.root / name).write_text("no picture")
+    *_, more, picture = cli("index", library.root, "--db", tmp_path / "new.db")[2].splitlines()
+    assert more.startswith("skipped 30 more")
+    assert "z.jpg" in picture
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\0"])
 def test_paths_come_from_standard_input(library, run, monkeypatch, end):
     text = "".join(f"{library.put(name, 1)}{end}" for name in ("a b", "c"))

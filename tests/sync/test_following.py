@@ -252,6 +252,21 @@ def test_exclusions(library, monkeypatch, pattern, left, named):
     assert library.labels().keys() == left
 
 
+def test_a_host_database_follows_the_folder_too(library, tmp_path):
+    pytest.importorskip("lancedb", reason="needs the 'lancedb' extra")
+    odd = os.fsdecode(b"caf\xe9")
+    with Collection.open(f"lancedb://{tmp_path}/lance") as library.collection:
+        library.fill("a", "b", odd)
+        library.move("a", "moved")
+        (library.root / "b").touch()
+        library.move(odd, "../away")
+        assert library.index() == {"moved": 1, "unchanged": 1, "removed": 1}
+        library.move("../away", odd)
+        assert library.index() == {"added": 1, "unchanged": 2}
+        assert library.labels() == {"moved": "a", "b": "b", odd: odd}
+        assert (library.index(), library.opened) == ({"unchanged": 3}, [])
+
+
 def test_missing_paths(library):
     library.put("a", 1)
     with pytest.raises(ImageError, match="nowhere: no such file"):

@@ -91,7 +91,7 @@ class Origins:
         for paths in self._rows.values():
             if sizes[size := size_in(self._stamps[paths[0]])] > 1:
                 rivals[size] += paths
-        likeness = {}
+        likeness: dict[str, int] = {}
         for size, paths in rivals.items():
             lineup = _Lineup(paths)
             likeness |= {path: lineup.likeness(path) for path in self._unread[size]}

@@ -15,7 +15,7 @@ from proxhist_index.sync.cells import Column, decimal_mark
 from proxhist_plugin import UsageError
 from proxhist_plugin.filters import Metadata
 
-PATH_COLUMNS = ("path", "file path", "file", "file name", "image path", "image", "picture", "id")
+PATH_COLUMNS = ("path", "filepath", "sourcefile", "file", "filename", "image_path", "image", "id")
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 30

@@ -8,6 +8,7 @@ Ctrl-C, run the same command again and it goes on where it stopped.
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from proxhist_adapters.cli import options
@@ -16,6 +17,8 @@ from proxhist_adapters.cli.paths import with_standard_input
 
 if TYPE_CHECKING:
     from proxhist_index import Collection, IndexReport
+
+_LISTED = 20  # skipped files of one extension and reason; a library may hold thousands of videos
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -109,7 +112,13 @@ def _open(args: Namespace, stack: ExitStack) -> "Collection":
 
 
 def _remarks(report: "IndexReport", with_skipped: bool) -> Iterator[str]:
-    yield from (f"skipped {each.path}: {each.reason}" for each in report.skipped if with_skipped)
+    alike: dict[tuple[str, str], list[str]] = {}
+    for each in report.skipped if with_skipped else ():
+        alike.setdefault((PurePath(each.path).suffix.lower(), each.reason), []).append(each.path)
+    for (_, reason), paths in alike.items():
+        yield from (f"skipped {path}: {reason}" for path in paths[:_LISTED])
+        if len(paths) > _LISTED:
+            yield f"skipped {len(paths) - _LISTED:,} more like these; --json lists all"
     yield from (f"nothing removed from {each.path}: {each.reason}" for each in report.kept)
     yield from (f"metadata for {each.path!r} not used: {each.reason}" for each in report.unmatched)
     yield from report.warnings
