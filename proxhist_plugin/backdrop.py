@@ -72,7 +72,7 @@ def _deviation(ring: Bytes, color: Bytes, share: float) -> int:
     """The distance from `color` within which that share of the ring lies."""
     counts = np.zeros(256, np.uint8)
     for i in range(len(ring)):
-        gap = 0
+        gap: Any = 0
         for channel in range(4):
             gap = max(gap, abs(np.int64(ring[i, channel]) - np.int64(color[channel])))
         counts[gap] += 1

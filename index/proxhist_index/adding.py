@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from proxhist_index.inputs import (
@@ -12,6 +12,7 @@ from proxhist_index.inputs import (
     clean_id,
     clean_metadata,
     cleaned,
+    is_descriptor,
     same_lengths,
     several_pictures,
 )
@@ -46,7 +47,7 @@ class Entry:
     file: str | None
 
 
-def entries(images: Any, ids: Any, metadata: Any) -> Iterable[Entry]:
+def entries(images: Any, ids: Any, metadata: Any) -> Iterator[Entry]:
     """Pair the columns. What has a length is checked at once, and the rest as it is read."""
     paired = ids is not None or metadata is not None
     columns = {"images": several_pictures(images, "images", ordered=paired)}
@@ -55,9 +56,7 @@ def entries(images: Any, ids: Any, metadata: Any) -> Iterable[Entry]:
     if metadata is not None:
         columns["metadata"] = cleaned(metadata, "metadata", clean_metadata)
     same_lengths(columns)
-    # A sequence of another kind may load each picture as it is asked for it.
-    known = isinstance(images, list | tuple)
-    return list(_paired(columns)) if known else _paired(columns)
+    return _paired(columns)
 
 
 def _paired(columns: Mapping[str, Iterable[Any]]) -> Iterator[Entry]:
@@ -92,10 +91,15 @@ def add_entries(
         return entry.id, (Row(entry.id, data, entry.metadata, entry.file), descriptor)
 
     report = AddReport([], {})
-    described = map_in_order(describe, given, _useful_workers(given, workers))
+    rest, count = iter(given), worker_count(workers)
+    head = list(islice(rest, 2))
+    # Threads only slow down one picture, and descriptors, which need no more than copying.
+    alone = len(head) < 2 or all(is_descriptor(entry.image) for entry in head)
+    described = map_in_order(describe, chain(head, rest), 1 if alone else count)
+    size = getattr(store, "batch_size", _BATCH)  # some hosts make a file for every write
     with ThreadPoolExecutor(1, thread_name_prefix="proxhist-writer") as writer:
         writing: Future[None] | None = None
-        while batch := list(islice(described, _BATCH)):
+        while batch := list(islice(described, size)):
             good = {}
             for id_, result in batch:
                 if isinstance(result, ImageError):
@@ -112,11 +116,3 @@ def add_entries(
         if writing:
             writing.result()
     return report
-
-
-def _useful_workers(given: Iterable[Entry], workers: int | None) -> int:
-    """Threads only slow down one picture, or descriptors that need no more than copying."""
-    count = worker_count(workers)
-    if isinstance(given, list):
-        return max(1, min(count, sum(not isinstance(e.image, Descriptor) for e in given)))
-    return count

@@ -153,7 +153,7 @@ class Collection:
         keys = clean_ids(ids)
         distinct = list(dict.fromkeys(keys))
         rows = dict(zip(distinct, self.store.get(distinct), strict=True))
-        return [row and _item(row) for row in map(rows.get, keys)]
+        return [_item(row) if row else None for row in map(rows.get, keys)]
 
     def items(self, where: Where = None) -> Iterator[Item]:
         """Every matching row, read a page at a time."""

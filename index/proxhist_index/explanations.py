@@ -95,7 +95,7 @@ def _asked_colors(scorer: ColorScorer, records: Records) -> Sides:
     rows, wanted = fields(records), scorer.query.wanted
     area = areas(rows, scorer.query.ignore_background)[0]
     used = [c for c in np.argsort(-area, stable=True) if area[c] > 0]
-    similarity = np.float32([scorer.compare(color, rows)[0][0, used] for color, _ in wanted])
+    similarity = np.array([scorer.compare(color, rows)[0][0, used] for color, _ in wanted])
     query = swatches([color.rgb for color, _ in wanted], [share for _, share in wanted])
     return query, swatches(rows["rgb"][0, used], area[used]), similarity
 

@@ -81,7 +81,7 @@ def several(given: Any, what: str, *, ordered: bool = False) -> Any:
 
 def several_pictures(given: Any, what: str, *, ordered: bool = False) -> Any:
     """As `several`. One picture's array and one open file can be iterated too."""
-    shape = given.shape if isinstance(given, np.ndarray) else ()
+    shape: tuple[int, ...] = given.shape if isinstance(given, np.ndarray) else ()
     if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4) or hasattr(given, "read"):
         raise UsageError(f"{what} must be a list, not one picture: wrap it in [ ]")
     return several(given, what, ordered=ordered)
@@ -113,8 +113,15 @@ def whole_number(given: Any, name: str, least: int) -> int:
     return int(given)
 
 
+def is_descriptor(given: Any) -> bool:
+    """Whether `given` is a descriptor or its bytes, and not a picture."""
+    if isinstance(given, bytes | bytearray | memoryview):
+        return given[:1] == _ENVELOPE
+    return isinstance(given, Descriptor)
+
+
 def as_descriptor(given: Any) -> Descriptor | None:
     """The descriptor, if `given` is one or its bytes; None for anything else."""
-    if isinstance(given, bytes | bytearray | memoryview) and given[:1] == _ENVELOPE:
-        return Descriptor.from_bytes(bytes(given))
-    return given if isinstance(given, Descriptor) else None
+    if not is_descriptor(given):
+        return None
+    return given if isinstance(given, Descriptor) else Descriptor.from_bytes(bytes(given))

@@ -75,7 +75,7 @@ class ExampleScorer:
         if len(summaries) == 1:
             return summaries[0]
         mean = summaries.mean(axis=0)  # a mean of inner products is one, too
-        return mean / max(np.linalg.norm(mean), 1e-12)
+        return mean / max(float(np.linalg.norm(mean)), 1e-12)
 
     def shortlist_size(self, k: int) -> int:
         size = self.fex.shortlist_floor + 3 * k
@@ -100,7 +100,7 @@ class ExampleScorer:
 
     def _mean(self, score: Callable[[Records], Floats]) -> Floats:
         first, *others = map(score, self._records)
-        return sum(others, first) / len(self._records) if others else first
+        return np.mean([first, *others], axis=0) if others else first
 
 
 class ColorScorer(ColorMatcher):

@@ -15,18 +15,24 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float32]
 
 STEPS = 2.5  # of a stored byte, to one unit of the space
-ORIGIN = np.float32([0, 130, 130])  # gray lies in the middle of a cell of the names' regions
+ORIGIN = np.array([0, 130, 130], np.float32)  # gray lies mid-cell in the names' regions
 WIDTH = 24.0  # of `likeness`
 
 _FLARE = 0.016  # stray light, without which the noise of near-black pixels would look like color
 _LEVELS = np.arange(256) / 255
 _LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)
 _LIT = ((_LINEAR + _FLARE) / (1 + _FLARE)).astype(np.float32)
-_TO_CONES = np.float32(
-    [[0.412221, 0.536333, 0.051446], [0.211903, 0.680700, 0.107397], [0.088302, 0.281719, 0.629979]]
+_TO_CONES = np.array(
+    [
+        [0.412221, 0.536333, 0.051446],
+        [0.211903, 0.680700, 0.107397],
+        [0.088302, 0.281719, 0.629979],
+    ],
+    np.float32,
 )
-_TO_OKLAB = np.float32(
-    [[21.0454, 79.3618, -0.4072], [197.7998, -242.8592, 45.0594], [2.5904, 78.2772, -80.8676]]
+_TO_OKLAB = np.array(
+    [[21.0454, 79.3618, -0.4072], [197.7998, -242.8592, 45.0594], [2.5904, 78.2772, -80.8676]],
+    np.float32,
 )
 
 
@@ -55,7 +61,7 @@ def _mix(matrix: Floats, planes: Any) -> list[Floats]:
     return [row[0] * planes[0] + row[1] * planes[1] + row[2] * planes[2] for row in matrix]
 
 
-def gaps(a: Floats, b: Floats) -> Floats:
+def gaps(a: NDArray[Any], b: Floats) -> Floats:
     """(len(a), len(b)) distances between points."""
     return np.sqrt(np.square(a[:, None] - b).sum(axis=2))
 

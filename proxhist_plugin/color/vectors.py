@@ -66,7 +66,7 @@ def query_vector(query: ColorQuery) -> Floats:
     for pair in query.apart_from:
         a, b = map(_term, pair)
         vector[_APART + (a + b) % _TERMS] += _PULL_APART * (a != b) / len(query.apart_from)
-    return vector / max(np.linalg.norm(vector), 1e-12)
+    return vector / max(float(np.linalg.norm(vector)), 1e-12)
 
 
 def _features(color: Color) -> Floats:

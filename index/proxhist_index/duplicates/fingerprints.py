@@ -21,9 +21,11 @@ FINGERPRINT = np.dtype(
 _FLAT = 24.0  # levels: under this contrast, rounding is most of what parts two copies
 _WORST_CELL = 6.0  # times the root mean square: one cell that differs more is a changed detail
 _TINT_MEAN, _TINT_DEVIATION = 60.0, 150.0  # levels that count as a difference of 1
-_LUMA = np.float32([0.299, 0.587, 0.114])
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _COSINES = np.cos(np.outer(np.arange(6), np.arange(THUMBNAIL) + 0.5) * np.pi / THUMBNAIL)
-_COSINES = np.float32(_COSINES / np.linalg.norm(_COSINES, axis=1, keepdims=True) / THUMBNAIL**0.5)
+_COSINES = (_COSINES / np.sqrt(THUMBNAIL * np.vecdot(_COSINES, _COSINES))[:, None]).astype(
+    np.float32
+)
 _U, _V = np.triu_indices(len(_COSINES), 1)
 
 
@@ -64,14 +66,14 @@ def are_copies(a: Any, b: Any, threshold: float) -> bool:
     allowed, last = threshold**2 * (a.contrast + b.contrast) / 2, THUMBNAIL - 1
     ours, theirs = a.thumbnail, b.thumbnail
     for orientation in range(8):
-        squares = worst = 0
+        squares = worst = np.int64(0)
         for y in range(THUMBNAIL):
             row = last - y if orientation & 1 else y
             for x in range(THUMBNAIL):
                 column = last - x if orientation & 2 else x
                 level = theirs[column, row] if orientation & 4 else theirs[row, column]
                 square = (np.int64(ours[y, x]) - np.int64(level)) ** 2
-                squares, worst = squares + square, max(worst, square)
+                squares, worst = squares + square, square if square > worst else worst
             if squares > allowed * THUMBNAIL**2 or worst > allowed * _WORST_CELL**2:
                 break
         else:
