@@ -64,7 +64,10 @@ def test_the_built_in_extractors_are_listed():
     assert {name: set(info.capabilities) for name, info in listed.items()} == {
         "proxhist": {"penalties", "colors", "matches"},
         "proxhist-2009": {"penalties", "matches"},
-        **dict.fromkeys(["correlogram", "auto-correlogram", "mpeg7-dcd", "hsv-histogram"], set()),
+        **{
+            name: set()
+            for name in ["correlogram", "auto-correlogram", "mpeg7-dcd", "hsv-histogram"]
+        },
     }
     for name, info in listed.items():
         assert info.error is None and info.version

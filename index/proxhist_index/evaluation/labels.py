@@ -15,7 +15,7 @@ Reasons = dict[str, str]
 
 
 def read_labels(source: PathLike) -> tuple[Labels, Reasons]:
-    """The labelled files of a folder or a table, in the order of their paths, and those left out."""
+    """The labelled files of a folder or a table, sorted by path, and those left out."""
     path = Path(absolute(source))
     if not path.exists():
         raise ProxhistError(f"{path}: there is no such folder or table")
