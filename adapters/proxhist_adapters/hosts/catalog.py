@@ -99,7 +99,7 @@ class Catalog:
             # The second pass picks up what the old version wrote during the first.
             if self._mirror(source, target, live):
                 self._mirror(source, target, live)
-            target.table.finish()
+            target.table.settle()
         except Exception:
             if self._tables()["live"] == live:  # or else another process won, and dropped `live`
                 raise

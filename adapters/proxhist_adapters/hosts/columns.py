@@ -5,6 +5,7 @@ as text. So the user's text reaches a host as ASCII JSON or as a hash, but for o
 """
 
 import binascii
+import functools
 import hashlib
 import json
 import struct
@@ -66,6 +67,9 @@ def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
 
 
+_recurring = functools.lru_cache(4096)(digest)
+
+
 def ordinal(number: float) -> int:
     """An int64 that sorts as `number` does. A float that travels as JSON may lose its last bit."""
     magnitude: int = struct.unpack("<q", struct.pack("<d", abs(number)))[0]
@@ -114,10 +118,10 @@ def encode_rows(rows: Sequence[Row], projections: Mapping[str, Projection]) -> C
 def encode_metadata(metadata: Sequence[Metadata]) -> Columns:
     return {
         "metadata": [json.dumps(one) for one in metadata],
-        "terms": [[digest(term) for term in filters.terms(one)] for one in metadata],
+        "terms": [[_recurring(term) for term in filters.terms(one)] for one in metadata],
         # Adding zero turns -0.0, which Arrow sorts below 0.0, into 0.0.
         "numbers": [
-            {digest(key): value + 0.0 for key, value in filters.numbers(one).items()}
+            {_recurring(key): value + 0.0 for key, value in filters.numbers(one).items()}
             for one in metadata
         ],
     }

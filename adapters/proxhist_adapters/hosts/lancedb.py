@@ -1,11 +1,14 @@
 """LanceDB: `lancedb:///folder`, or `lancedb+s3://bucket/folder` and its other object stores."""
 
-import math
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from itertools import chain
 from typing import Any
+
+# Read on import. Otherwise Lance prints a harmless warning for every partition that it splits.
+os.environ.setdefault("LANCEDB_LOG", "error")
 
 import lancedb
 import numpy as np
@@ -14,7 +17,7 @@ from lancedb.index import BTree, IvfFlat, LabelList
 
 from proxhist_adapters.hosts.address import Address
 from proxhist_adapters.hosts.columns import Columns, Conditions, record_column, vector_column
-from proxhist_adapters.hosts.table import MARK, PAGE, Database, Table
+from proxhist_adapters.hosts.table import INDEX_FROM, MARK, PAGE, Database, Table
 from proxhist_plugin import UsageError
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.store import Space
@@ -22,7 +25,7 @@ from proxhist_plugin.store import Space
 FOLDER_HOLDS = "*.lance"
 
 SEARCH_EFFORT = 0.5
-_INDEX_FROM = 8192  # rows; below that, a scan is as quick as an index
+_FRAGMENT = 8192  # rows in a file; smaller files are merged, and larger ones left alone
 _RETRAIN_AT = 4  # times the rows that the vector indexes were trained on
 _TIDY_EVERY = 32  # versions of the table
 
@@ -85,7 +88,7 @@ class LanceDatabase(Database):
 
 class LanceTable(Table):
     batch_bytes = 128 << 20
-    batch_rows = 16384
+    batch_rows = _FRAGMENT
     never_short = True  # Lance filters first, and probes further until it has enough
 
     def __init__(self, table: Any, spaces: list[str]) -> None:
@@ -130,8 +133,8 @@ class LanceTable(Table):
         query = query.where(_predicate(where), prefilter=True) if where else query
         return query.to_arrow().select(names).to_pydict()
 
-    def finish(self) -> None:
-        self._tidy(unindexed=_INDEX_FROM / 4)
+    def settle(self) -> None:
+        self._tidy(unindexed=_FRAGMENT // 4)
 
     def arrow(self, columns: Columns) -> pa.Table:
         if numbers := columns.get("numbers"):
@@ -143,18 +146,16 @@ class LanceTable(Table):
         arrays = [_array(columns[field.name], field.type) for field in fields]
         return pa.table(arrays, schema=pa.schema(fields))
 
-    def _tidy(self, version: int = 1, unindexed: float = math.inf) -> None:
+    def _tidy(self, version: int = 1, unindexed: int = 8 * _FRAGMENT) -> None:
         """LanceDB neither indexes new rows nor merges small files unless it is told to."""
         table = self._table
         try:
-            rows = table.count_rows()
-            behind = max((index.num_unindexed_rows for index in table.list_indices()), default=0)
-            if version % _TIDY_EVERY == 0 or behind >= min(unindexed, rows / 2 + 1):
-                # Without a target size, every compaction would rewrite the whole table.
-                options = {"target_rows_per_fragment": _INDEX_FROM}
-                table.optimize(cleanup_older_than=timedelta(hours=1), compaction_options=options)
-            if rows >= _INDEX_FROM:
+            if (rows := table.count_rows()) >= INDEX_FROM:
                 self._train(rows)
+            behind = max((index.num_unindexed_rows for index in table.list_indices()), default=0)
+            if version % _TIDY_EVERY == 0 or behind >= unindexed:
+                options = {"target_rows_per_fragment": _FRAGMENT}
+                table.optimize(cleanup_older_than=timedelta(hours=1), compaction_options=options)
         except RuntimeError as error:
             if "conflict" not in str(error).lower():  # another writer is doing the same
                 raise

@@ -2,28 +2,27 @@
 
 import json
 import re
-import struct
-import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
-import numpy as np
 import psycopg
-from psycopg.adapt import Dumper
-from psycopg.pq import Format, TransactionStatus
-from psycopg.rows import tuple_row
 
 from proxhist_adapters.hosts.address import Address
 from proxhist_adapters.hosts.columns import Columns, Conditions, record_column, vector_column
-from proxhist_adapters.hosts.table import PAGE, Database, Table
+from proxhist_adapters.hosts.postgres_connections import (
+    CallersConnection,
+    Connections,
+    Cursor,
+    OwnConnections,
+    run,
+)
+from proxhist_adapters.hosts.table import INDEX_FROM, PAGE, Database, Table
 from proxhist_plugin import CollectionError
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.store import Space
 
 FOLDER_HOLDS = None  # postgresql:///shop is a database on the local socket
-
-Cursor = psycopg.Cursor[tuple[Any, ...]]
 
 _WIDEST_INDEX = 2000  # dimensions; pgvector scans longer vectors
 _CREATING = 0x70726F78  # an advisory lock, since CREATE EXTENSION IF NOT EXISTS can race
@@ -32,28 +31,25 @@ _CREATING = 0x70726F78  # an advisory lock, since CREATE EXTENSION IF NOT EXISTS
 def connect(address: Address) -> Database:
     given = {"user": address.user, "password": address.password, "dbname": address.path[1:]}
     options = {"connect_timeout": "10"} | {k: v for k, v in given.items() if v} | address.options
-    return OwnConnections(f"postgresql://{address.server}", options | {"client_encoding": "utf8"})
+    options["client_encoding"] = "utf8"
+    return Postgres(OwnConnections(f"postgresql://{address.server}", options))
 
 
 def adopt(client: Any) -> Database:
-    return CallersConnection(client)
+    return Postgres(CallersConnection(client))
 
 
 class Postgres(Database):
     plain_name = re.compile(r"[\w .-]{1,39}", re.ASCII)  # names are cut off at 63 bytes
 
-    def cursor(self, *, write: bool = False) -> AbstractContextManager[Cursor]:
-        """A transaction or savepoint. A reading one is rolled back, and its settings with it."""
-        raise NotImplementedError
-
-    def snapshot(self) -> AbstractContextManager[Cursor | None]:
-        """A cursor to hold from page to page, if there is one to spare."""
-        return nullcontext()
+    def __init__(self, connections: Connections) -> None:
+        self.connections = connections
+        self.lock = connections.lock
 
     def mark(self, name: str) -> str | None:
         query = "SELECT to_regclass(%(t)s) IS NULL, obj_description(to_regclass(%(t)s), 'pg_class')"
-        with self.cursor() as cursor:
-            [(absent, comment)] = _run(cursor, query, {"t": f'"{name}"'})
+        with self.connections.cursor() as cursor:
+            [(absent, comment)] = run(cursor, query, {"t": f'"{name}"'})
         return None if absent else comment or ""
 
     def create(self, name: str, mark: str, spaces: Mapping[str, Space]) -> None:
@@ -71,93 +67,35 @@ class Postgres(Database):
             ) WITH (toast_tuple_target = {min(hot + 1024, 8160)})""",
             *(f'ALTER TABLE "{name}" ALTER "{column}" SET STORAGE EXTERNAL' for column in columns),
             f'CREATE INDEX ON "{name}" USING gin (terms)',
-            *(
-                f'CREATE INDEX ON "{name}" USING hnsw ("{vector_column(label)}" vector_ip_ops)'
-                for label, space in spaces.items()
-                if space.dimension <= _WIDEST_INDEX
-            ),
         ]
-        with self.cursor(write=True) as cursor:
-            _run(cursor, f"SELECT pg_advisory_xact_lock({_CREATING})")
+        with self.connections.cursor(write=True) as cursor:
+            run(cursor, f"SELECT pg_advisory_xact_lock({_CREATING})")
             _require_pgvector(cursor)
             comment = f'COMMENT ON TABLE "{name}" IS {psycopg.sql.quote(mark, cursor)}'
             cursor.execute(";".join([*statements, comment]), prepare=False)
 
     def open(self, name: str, spaces: Mapping[str, Space]) -> Table:
-        return PostgresTable(self, name)
+        return PostgresTable(self.connections, name, spaces)
 
     def drop(self, name: str) -> None:
-        with self.cursor(write=True) as cursor:
-            _run(cursor, f'DROP TABLE "{name}"')
-
-
-class OwnConnections(Postgres):
-    """As many connections as threads call at once. One that the server has dropped is replaced."""
-
-    def __init__(self, url: str, options: dict[str, Any]) -> None:
-        self._connect = lambda: psycopg.connect(url, autocommit=True, **options)
-        self._idle: list[psycopg.Connection[Any]] = []
-
-    @contextmanager
-    def cursor(self, *, write: bool = False) -> Iterator[Cursor]:
-        with ExitStack() as stack:
-            while True:
-                try:
-                    connection, fresh = self._idle.pop(), False
-                except IndexError:
-                    connection, fresh = self._connect(), True
-                try:
-                    stack.callback(self._give_back, connection)
-                    stack.enter_context(connection.transaction(force_rollback=not write))
-                    break
-                except psycopg.OperationalError:
-                    if fresh:
-                        raise
-            yield stack.enter_context(_new_cursor(connection))
-
-    @contextmanager
-    def snapshot(self) -> Iterator[Cursor]:
-        with self.cursor() as cursor:
-            _run(cursor, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            yield cursor
+        with self.connections.cursor(write=True) as cursor:
+            run(cursor, f'DROP TABLE "{name}"')
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-
-    def _give_back(self, connection: psycopg.Connection[Any]) -> None:
-        if connection.info.transaction_status == TransactionStatus.IDLE:
-            self._idle.append(connection)
-        else:
-            connection.close()
-
-
-class CallersConnection(Postgres):
-    """Writes join the caller's transaction, which the caller commits or rolls back."""
-
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
-        self._connection = connection
-        self.lock = threading.RLock()
-
-    @contextmanager
-    def cursor(self, *, write: bool = False) -> Iterator[Cursor]:
-        connection = self._connection
-        with _new_cursor(connection) as cursor:
-            if write and not connection.autocommit:
-                _run(cursor, "SELECT")  # begins a transaction, or the block below would commit
-            with connection.transaction(force_rollback=not write):
-                yield cursor
-
-    def close(self) -> None:
-        """It is the caller's to close."""
+        self.connections.close()
 
 
 class PostgresTable(Table):
     never_short = True
 
-    def __init__(self, database: Postgres, name: str) -> None:
-        self._database = database
+    def __init__(self, connections: Connections, name: str, spaces: Mapping[str, Space]) -> None:
+        self._connections = connections
         self.name = f'"{name}"'
+        self._unindexed = {
+            vector_column(label): space.dimension
+            for label, space in spaces.items()
+            if space.dimension <= _WIDEST_INDEX
+        }
 
     def write(self, columns: Columns) -> None:
         names = [f'"{name}"' for name in columns]
@@ -173,24 +111,24 @@ class PostgresTable(Table):
         self._change(f"UPDATE {self.name} SET {changes} WHERE id = %(id)s", columns)
 
     def remove(self, keys: list[str]) -> None:
-        with self._database.cursor(write=True) as cursor:
-            _run(cursor, f"DELETE FROM {self.name} WHERE id = ANY(%s)", [keys])
+        with self._connections.cursor(write=True) as cursor:
+            run(cursor, f"DELETE FROM {self.name} WHERE id = ANY(%s)", [keys])
 
     def lookup(self, keys: list[str], names: Sequence[str]) -> Columns:
-        with self._database.cursor() as cursor:
+        with self._connections.cursor() as cursor:
             return self._select(cursor, names, "id = ANY(%s)", [keys])
 
     def count(self, where: Conditions) -> int:
         test, values = _predicate(where)
-        with self._database.cursor() as cursor:
-            return _run(cursor, f"SELECT count(*) FROM {self.name} WHERE {test}", values)[0][0]
+        with self._connections.cursor() as cursor:
+            return run(cursor, f"SELECT count(*) FROM {self.name} WHERE {test}", values)[0][0]
 
     def pages(self, where: Conditions, names: Sequence[str]) -> Iterator[Columns]:
         test, values = _predicate(where)
         tail, last = f"{test} AND id > %s ORDER BY id LIMIT {PAGE}", ""
-        with self._database.snapshot() as held:
+        with self._connections.snapshot() as held:
             while True:
-                with nullcontext(held) if held else self._database.cursor() as cursor:
+                with nullcontext(held) if held else self._connections.cursor() as cursor:
                     page = self._select(cursor, names, tail, [*values, last])
                 yield page
                 if len(page["id"]) < PAGE:
@@ -202,24 +140,48 @@ class PostgresTable(Table):
     ) -> Columns:
         test, values = _predicate(where)
         order = f'{test} ORDER BY ("{vector_column(space)}" <#> %b::vector)'
-        with self._database.cursor() as cursor:
-            _run(cursor, search_settings(size))
+        with self._connections.cursor() as cursor:
+            run(cursor, search_settings(size))
             found = self._select(cursor, names, f"{order} LIMIT %s", [*values, vector, size])
             if len(found["id"]) == size:
                 return found
             # The index gives up after hnsw.max_scan_tuples. Adding zero hides it from the planner.
             return self._select(cursor, names, f"{order} + 0 LIMIT %s", [*values, vector, size])
 
+    def settle(self) -> None:
+        """Building an HNSW index takes a third of the time of adding its rows one by one."""
+        with self._connections.cursor() as cursor:
+            enough = f"SELECT FROM {self.name} OFFSET {INDEX_FROM - 1} LIMIT 1"
+            if not (self._lacks_index(cursor) and run(cursor, f"SELECT 1 FROM ({enough}) AS t")):
+                return
+        with self._connections.cursor(write=True) as cursor:
+            run(cursor, f"LOCK {self.name} IN SHARE ROW EXCLUSIVE MODE")  # one builder at a time
+            if self._lacks_index(cursor):
+                [(rows,)] = run(cursor, f"SELECT count(*) FROM {self.name}")
+                for column, dimension in self._unindexed.items():
+                    self._connections.allow_build(cursor, rows * (4 * dimension + 1024))
+                    run(
+                        cursor, f'CREATE INDEX ON {self.name} USING hnsw ("{column}" vector_ip_ops)'
+                    )
+                run(cursor, f"ANALYZE {self.name}")
+
+    def _lacks_index(self, cursor: Cursor) -> bool:
+        query = """SELECT pg_get_indexdef(indexrelid, 1, true) FROM pg_index
+            WHERE indrelid = %s::regclass AND indisvalid"""
+        for (column,) in run(cursor, query, [self.name]):
+            self._unindexed.pop(column.strip('"'), None)
+        return bool(self._unindexed)
+
     def _select(self, cursor: Cursor, names: Sequence[str], tail: str, values: Any) -> Columns:
         listed = ", ".join("metadata::text" if n == "metadata" else f'"{n}"' for n in names)
-        rows = _run(cursor, f"SELECT {listed} FROM {self.name} WHERE {tail}", values)
+        rows = run(cursor, f"SELECT {listed} FROM {self.name} WHERE {tail}", values)
         return {name: [row[n] for row in rows] for n, name in enumerate(names)}
 
     def _change(self, statement: str, columns: Columns) -> None:
         if "numbers" in columns:
             columns = columns | {"numbers": [json.dumps(row) for row in columns["numbers"]]}
         rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        with self._database.cursor(write=True) as cursor:
+        with self._connections.cursor(write=True) as cursor:
             # In one order, so that two writers of the same ids cannot deadlock.
             cursor.executemany(statement, sorted(rows, key=lambda row: row["id"]))
 
@@ -229,33 +191,13 @@ def search_settings(size: int) -> str:
     return (
         f"SET LOCAL hnsw.ef_search = {min(max(size, 40), 1000)};"
         "SET LOCAL hnsw.iterative_scan = relaxed_order;"
-        "SET LOCAL random_page_cost = 1.1; SET LOCAL jit = off"
+        "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
     )
 
 
-class _VectorDumper(Dumper):
-    format = Format.BINARY
-
-    def dump(self, obj: Floats) -> bytes:
-        return struct.pack(">HH", len(obj), 0) + obj.astype(">f4").tobytes()
-
-
-def _new_cursor(connection: psycopg.Connection[Any]) -> Cursor:
-    """A plain one, whatever the connection prefers. The connection's adapters stay as they are."""
-    cursor = psycopg.Cursor(connection, row_factory=tuple_row)
-    cursor.adapters.register_dumper(np.ndarray, _VectorDumper)
-    return cursor
-
-
-def _run(cursor: Cursor, query: str, values: Any = None) -> list[tuple[Any, ...]]:
-    """Never prepared: the best plan depends on how rare a filter's values are."""
-    cursor.execute(query, values, prepare=False, binary=values is not None)
-    return cursor.fetchall() if cursor.description else []
-
-
 def _require_pgvector(cursor: Cursor) -> None:
-    _run(cursor, "CREATE EXTENSION IF NOT EXISTS vector")
-    [(version,)] = _run(cursor, "SELECT extversion FROM pg_extension WHERE extname = 'vector'")
+    run(cursor, "CREATE EXTENSION IF NOT EXISTS vector")
+    [(version,)] = run(cursor, "SELECT extversion FROM pg_extension WHERE extname = 'vector'")
     if [int(part) for part in version.split(".")[:2]] < [0, 8]:
         raise CollectionError(
             f"this PostgreSQL has pgvector {version}; proxhist needs 0.8 or later"

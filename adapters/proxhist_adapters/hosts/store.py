@@ -1,7 +1,9 @@
 """The one `Store` that serves every host: locks, read-only, and failures without secrets."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 from urllib.parse import quote
@@ -53,17 +55,24 @@ class HostStore:
         self._read_only = read_only
         self._catalog = Catalog(database, collection, guard.location)
         self._writing = threading.RLock()  # some writes read first
+        self._sound = False  # attached, and the last write did not fail
         self._written = self._closed = False
 
     @property
     def location(self) -> str:
         return self._guard.location
 
+    @property
+    def batch_size(self) -> int:
+        """How many rows a write should bring."""
+        return self.rows.table.batch_rows
+
     def header(self) -> Header | None:
         return self._call(self._catalog.header)
 
     def attach(self, schema: Schema) -> None:
         self.rows = self._call(lambda: self._catalog.attach(schema, read_only=self._read_only))
+        self._sound = True
 
     def upsert(self, rows: Sequence[Row], projections: Mapping[str, Projection]) -> None:
         self._write(lambda: self.rows.upsert(rows, projections))
@@ -104,13 +113,18 @@ class HostStore:
     def write_notes(self, notes: Mapping[str, Metadata | None]) -> None:
         self._write(lambda: self._catalog.write_notes(notes))
 
+    def settle(self) -> None:
+        self._write(self.rows.table.settle)
+
     def close(self) -> None:
         with self._writing:
             if self._closed:
                 return
             try:
-                if self._written:
-                    self._call(self.rows.table.finish)
+                # Also if nothing was written: the last run may have been stopped just here.
+                if self._sound and not self._read_only and sys.exception() is None:
+                    with nullcontext() if self._written else suppress(CollectionError):
+                        self.settle()
             finally:
                 self._closed = True
                 self._guard.run(self.database.close)
@@ -125,9 +139,9 @@ class HostStore:
         if self._read_only:
             raise CollectionError(f"{self.location} is open read-only")
         with self._writing:
-            self._written = False  # after a failure, `close` does not call on the host again
+            self._sound = False
             result = self._call(action)
-            self._written = True
+            self._sound = self._written = True
             return result
 
     def _paged(self, pages: Iterator[T]) -> Iterator[T]:

@@ -17,13 +17,14 @@ from proxhist_plugin.store import Space
 
 MARK = "proxhist"  # the table property that shows a table to be ours
 PAGE = 2048  # rows
+INDEX_FROM = 8192  # rows; below that, a scan is about as quick as a vector index
 
 
 class Table(ABC):
     """Rows in the layout of `columns.py`. No call comes with an empty batch."""
 
     batch_bytes: ClassVar[int] = 8 << 20  # before base64 and JSON; Qdrant's requests stop at 32 MB
-    batch_rows: ClassVar[int] = 2048
+    batch_rows: ClassVar[int] = 1024
     # Whether `nearest` gives fewer rows than were asked for only when no others match.
     never_short: bool = False
 
@@ -55,8 +56,8 @@ class Table(ABC):
     ) -> Columns:
         """At most `size` matching rows with a high inner product."""
 
-    def finish(self) -> None:  # noqa: B027
-        """Called before a table that was written to is let go."""
+    def settle(self) -> None:  # noqa: B027
+        """Build the indexes that cost less after a load than during it. Quick if they exist."""
 
 
 class Database(ABC):

@@ -54,6 +54,8 @@ def make_rows(count: int) -> list[Row]:
 
 def put(store: Store, rows: Sequence[Row], schema: Schema = SCHEMA) -> None:
     store.upsert(rows, schema.project([row.descriptor for row in rows]))
+    if hasattr(store, "settle"):
+        store.settle()
 
 
 def scanned(pages: Iterable[list[Row]]) -> list[Row]:

@@ -1,0 +1,206 @@
+"""Each host on its own: its bulk load and its bare query, on the columns that proxhist keeps."""
+
+import json
+import struct
+from unittest.mock import patch
+
+from proxhist_adapters.hosts.columns import Columns, record_column, vector_column
+
+ID_AND_METADATA = ["id", "escaped_id", "metadata"]
+
+
+class Peer:
+    """Works on the table of an open collection, through the host's own client."""
+
+    chunk = 5000  # rows that one side loads before the other has its turn
+
+    def __init__(self, photos, url: str, name: str) -> None:
+        self.database, self.table = photos.store.database, photos.store.rows.table
+        self.spaces, self.name = photos.schema.spaces, name
+
+    def encode(self, columns: Columns) -> object:
+        """What the client takes."""
+        raise NotImplementedError
+
+    def load(self, encoded) -> None:
+        raise NotImplementedError
+
+    def query(self, space: str, vector, size: int) -> object:
+        raise NotImplementedError
+
+    def index_evidence(self, search) -> str:
+        """What shows that `search`, which is ours, goes through the approximate index."""
+        raise NotImplementedError
+
+
+class LancePeer(Peer):
+    chunk = None  # its indexes are built afterward, so it loads all rows in one go
+
+    def __init__(self, *arguments) -> None:
+        super().__init__(*arguments)
+        self.native = self.database.client.open_table(self.name)
+
+    def encode(self, columns):
+        return self.table.arrow(columns)
+
+    def load(self, encoded):
+        from lancedb.index import BTree, LabelList
+
+        from proxhist_adapters.hosts.lancedb import vector_index
+
+        self.native.add(encoded)
+        self.native.create_index("id", config=BTree())
+        self.native.create_index("terms", config=LabelList())
+        for space in self.spaces:
+            self.native.create_index(vector_column(space), config=vector_index(len(encoded)))
+
+    def builder(self, space, vector, size):
+        from proxhist_adapters.hosts.lancedb import SEARCH_EFFORT
+
+        query = self.native.search(vector, vector_column(space)).distance_type("dot")
+        columns = [*ID_AND_METADATA, record_column(space), "_distance"]
+        return query.search_effort(SEARCH_EFFORT).select(columns).limit(size)
+
+    def query(self, space, vector, size):
+        return self.builder(space, vector, size).to_arrow()
+
+    def index_evidence(self, search):
+        plan = self.builder("summary", [1.0] * self.spaces["summary"].dimension, 9).explain_plan()
+        indexed = min(index.num_indexed_rows for index in self.native.list_indices())
+        return f"ANNSubIndex in the plan: {'ANNSubIndex' in plan}; {indexed:,} rows indexed"
+
+
+class PostgresPeer(Peer):
+    chunk = None  # COPY, then CREATE INDEX, as pgvector advises
+
+    def __init__(self, photos, url, name) -> None:
+        import psycopg
+
+        super().__init__(photos, url, name)
+        self.connection, self.size = psycopg.connect(url, autocommit=True), None
+
+    def encode(self, columns):
+        cells = dict(columns)
+        for name in map(vector_column, self.spaces):
+            cells[name] = [_pgvector(vector) for vector in cells[name]]
+        cells["numbers"] = [b"\1" + json.dumps(row).encode() for row in cells["numbers"]]
+        text = {"id": "text", "escaped_id": "text", "metadata": "text", "file": "text"}
+        types = [(text | {"terms": "text[]"}).get(name, "bytea") for name in cells]
+        return list(cells), types, list(zip(*cells.values(), strict=True))
+
+    def load(self, encoded):
+        names, types, rows = encoded
+        statement = f"COPY {self.name} ({', '.join(names)}) FROM STDIN (FORMAT binary)"
+        with self.connection.cursor().copy(statement) as copy:
+            copy.set_types(types)
+            for row in rows:
+                copy.write_row(row)
+        self.connection.execute("SET maintenance_work_mem = '1GB'")
+        for column in map(vector_column, self.spaces):
+            self.connection.execute(
+                f"CREATE INDEX ON {self.name} USING hnsw ({column} vector_ip_ops)"
+            )
+
+    def query(self, space, vector, size):
+        from proxhist_adapters.hosts.pgvector import search_settings
+
+        if size != self.size:  # for the session, so that a query is one round trip
+            self.connection.execute(search_settings(size).replace(" LOCAL", ""))
+            self.size = size
+        columns = f"id, escaped_id, metadata::text, {record_column(space)}"
+        order = f"{vector_column(space)} <#> {json.dumps(vector.tolist())!r}"
+        statement = f"SELECT {columns} FROM {self.name} ORDER BY {order} LIMIT {size}"
+        return self.connection.execute(statement, binary=True).fetchall()
+
+    def index_evidence(self, search):
+        def scans():
+            with (
+                self.database.connections.cursor() as ours
+            ):  # a backend reports its counts now and then
+                ours.execute("SELECT pg_stat_force_next_flush()")
+            query = "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = %s"
+            return self.connection.execute(query, [f"{self.name}_summary_vector_idx"]).fetchone()[0]
+
+        before = scans()
+        search()
+        return f"HNSW scans in pg_stat_user_indexes, for one search: {scans() - before}"
+
+
+class QdrantPeer(Peer):
+    def encode(self, columns):
+        from proxhist_adapters.hosts.qdrant import points
+
+        return points(columns)
+
+    def load(self, encoded):
+        self.database.client.upsert(self.name, encoded)
+
+    def query(self, space, vector, size):
+        columns = [*ID_AND_METADATA, record_column(space)]
+        return self.database.client.query_points(
+            self.name, vector, using=vector_column(space), limit=size, with_payload=columns
+        )
+
+    def index_evidence(self, search):
+        indexed = self.database.client.get_collection(self.name).indexed_vectors_count
+        return f"{indexed:,} vectors indexed"
+
+
+class ChromaPeer(Peer):
+    def encode(self, columns):
+        return self.table.arguments(columns)
+
+    def load(self, encoded):
+        for collection, arguments in encoded:
+            collection.add(**arguments)
+
+    def query(self, space, vector, size):
+        return self.table.collections[space].query([vector], n_results=size, include=["metadatas"])
+
+    def index_evidence(self, search):
+        return f"HNSW is its only search: {self.table.collections['summary'].configuration['hnsw']}"
+
+
+class MilvusPeer(Peer):
+    chunk = None  # it builds indexes in the background, which would fall into the other's turn
+
+    def encode(self, columns):
+        from proxhist_adapters.hosts.milvus import entities
+
+        return entities(columns)
+
+    def load(self, encoded):
+        for start in range(0, len(encoded), 5000):
+            self.database.client.insert(self.name, encoded[start : start + 5000])
+
+    def query(self, space, vector, size):
+        return self.database.client.search(
+            self.name,
+            [vector],
+            limit=size,
+            output_fields=[*ID_AND_METADATA, record_column(space)],
+            search_params={"metric_type": "IP", "params": {"ef": size}},
+            anns_field=vector_column(space),
+        )
+
+    def index_evidence(self, search):
+        from milvus_lite.index.faiss_hnsw import FaissHnswIndex
+
+        real = FaissHnswIndex.search
+        with patch.object(FaissHnswIndex, "search", autospec=True, side_effect=real) as spy:
+            search()
+        rows = sum(call.args[0].num_vectors for call in spy.call_args_list)
+        return f"one search went through {spy.call_count} HNSW segments of {rows:,} rows"
+
+
+PEERS = {
+    "lancedb": LancePeer,
+    "postgresql": PostgresPeer,
+    "qdrant": QdrantPeer,
+    "chroma": ChromaPeer,
+    "milvus": MilvusPeer,
+}
+
+
+def _pgvector(vector) -> bytes:
+    return struct.pack(">HH", len(vector), 0) + vector.astype(">f4").tobytes()

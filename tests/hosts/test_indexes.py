@@ -1,0 +1,76 @@
+"""The hosts whose indexes we have to build get them without being asked."""
+
+import numpy as np
+import pytest
+
+from proxhist_index.conformance.kit import SCHEMA, make_rows, put, unpacked
+from proxhist_plugin.filters import parse_filter
+from proxhist_plugin.registry import find_store
+
+QUERY = np.ones(12, np.float32)
+
+
+def attached(url):
+    store = find_store(url).open(url, collection=None, create=True, read_only=False)
+    store.attach(SCHEMA)
+    return store
+
+
+@pytest.fixture
+def postgres(host_url, name, monkeypatch):
+    """A collection's URL, and a function that gives the scans of each of its HNSW indexes."""
+    url = host_url("pgvector")
+    import psycopg
+
+    def scans():
+        query = "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname LIKE %s ORDER BY 1"
+        return [count for (count,) in connection.execute(query, [f"{name}%vector_idx"])]
+
+    monkeypatch.setattr("proxhist_adapters.hosts.pgvector.INDEX_FROM", 300)
+    with psycopg.connect(url, autocommit=True) as connection:
+        yield f"{url}?collection={name}", scans
+
+
+def test_postgresql_searches_through_hnsw_past_its_limits(postgres):
+    url, scans = postgres
+    store, rows = attached(url + "&options=-chnsw.max_scan_tuples%3D1500"), make_rows(3000)
+    put(store, rows[:299])
+    assert scans() == []
+    put(store, rows[299:])
+    assert len(store.shortlist("summary", QUERY, 1200).records) == 1200  # ef_search ends at 1,000
+    rare = store.shortlist("summary", QUERY, 100, parse_filter({"n": {"lt": 50}}))
+    assert [id_ for id_, _, _ in unpacked([rare])] == [row.id for row in rows[:50]]
+    with store.database.connections.cursor() as cursor:
+        cursor.execute("SELECT pg_stat_force_next_flush()")
+    store.count()
+    assert scans()[-1] >= 2
+    store.close()
+
+
+def test_an_interrupted_load_gets_its_index_from_the_next_run(postgres):
+    url, scans = postgres
+    store, rows = attached(url), make_rows(300)
+    store.upsert(rows, SCHEMA.project([row.descriptor for row in rows]))
+    try:
+        raise KeyboardInterrupt
+    except KeyboardInterrupt:
+        store.close()
+    assert scans() == []
+    attached(url).close()
+    assert len(scans()) == 2
+
+
+def test_lancedb_trains_again_as_it_grows_and_merges_small_files(host_url, monkeypatch):
+    url = host_url("lancedb")
+    monkeypatch.setattr("proxhist_adapters.hosts.lancedb.INDEX_FROM", 300)
+    store, rows = attached(url), make_rows(1400)
+    for start in range(0, 1400, 35):
+        put(store, rows[start : start + 35])
+    table = store.database.client.open_table("proxhist")
+    assert {index.name for index in table.list_indices()} == {
+        *("id_idx", "terms_idx", "summary_vector_on_1260", "colors_vector_on_1260")
+    }
+    assert table.stats()["fragment_stats"]["num_fragments"] < 32
+    assert "ANNSubIndex" in table.search(QUERY, "summary_vector").explain_plan()
+    found = store.shortlist("summary", QUERY, 100, parse_filter({"rare": True}))
+    assert [id_ for id_, _, _ in unpacked([found])] == [row.id for row in rows[7::50]]
