@@ -12,7 +12,7 @@ import socket
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count, cycle
+from itertools import cycle
 from pathlib import Path
 
 from common import data_parser, pictures, print_table
@@ -41,10 +41,11 @@ def keep_indexing(db: str, paths: list[Path], stop, written) -> None:
 
 def python_rate(collection: Collection, queries: list, threads: int, seconds: float) -> float:
     def work(_: int) -> int:
-        for done in count():
-            if time.perf_counter() > start + seconds:
-                return done
+        done = 0
+        while time.perf_counter() < start + seconds:
             collection.search(queries[done % len(queries)], HITS)
+            done += 1
+        return done
 
     start = time.perf_counter()
     with ThreadPoolExecutor(threads) as pool:

@@ -11,14 +11,15 @@ from PIL import Image
 from proxhist_adapters.drawing import contact_sheet, explanation_picture
 from proxhist_adapters.results import stored_palettes
 from proxhist_index import Collection, ColorQuery, Hit, Stored, Swatch
+from proxhist_index.scorers import Query
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.loading import open_upright
 
 # Each sample's file in `skimage.data`, and how many crops to cut from it.
 _SAMPLES = {
-    "astronaut": ("astronaut.png", 11),
+    "astronaut": ("astronaut.png", 0),
     "cat": ("chelsea.png", 5),
-    "coffee": ("coffee.png", 8),
+    "coffee": ("coffee.png", 6),
     "galaxies": ("hubble_deep_field.jpg", 3),
     "motorcycle": ("motorcycle_left.png", 11),
     "rocket": ("rocket.jpg", 8),
@@ -53,7 +54,7 @@ def run_demo(folder: Path) -> Demo:
         collection.add(list(samples), ids=list(samples), metadata=list(samples.values()))
         earlier = collection.items({"sample": list(_SAMPLES)})  # the folder may have been moved
         collection.delete([item.id for item in earlier if item.id not in samples])
-        queries = [query, ColorQuery("navy"), ColorQuery(next_to=[("orange", "black")])]
+        queries: list[Query] = [query, ColorQuery("navy"), ColorQuery(next_to=[("red", "black")])]
         found = [collection.search(each, _HITS) for each in queries]
         sheets = [contact_sheet(collection, *pair) for pair in zip(queries, found, strict=True)]
         _stacked(sheets).save(sheet)

@@ -151,6 +151,16 @@ def test_an_error_names_its_cause(client, route, body, status, cause):
     assert cause in response.json()["detail"]
 
 
+def test_an_extractor_without_colors_serves_what_it_can(tmp_path):
+    with Collection.open(tmp_path, extractor="hsv-histogram") as rows:
+        rows.add([photo(1)], ids=["a"])
+        client = TestClient(create_app(rows), base_url="http://127.0.0.1")
+        (hit,) = client.post("/api/search", json={"ids": ["a"], "palettes": True}).json()
+        assert (hit["penalties"], hit["palette"]) == (None, [])
+        assert client.post("/api/explain.png", json={"ids": ["a"], "id": "a"}).status_code == 200
+        assert "capability" in client.post("/api/search", json={"colors": ["red"]}).text
+
+
 def test_json_sent_as_a_form_is_told_so(client):
     response = client.post("/api/search", content='{"colors": ["red"]}')
     assert (response.status_code, "application/json" in response.text) == (415, True)

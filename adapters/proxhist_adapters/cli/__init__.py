@@ -100,9 +100,9 @@ def _set_up_process(console: Console) -> None:
         # A piped path must be the very bytes that name the file.
         sys.stdout.reconfigure(encoding=sys.getfilesystemencoding(), errors="surrogateescape")
     warnings.filterwarnings("ignore", module=r"PIL\.")  # odd tags in files that read well
-    # Loading numba makes many objects and no garbage. Searching them often, and again at exit,
-    # would take a fifth of a short command's time.
-    gc.set_threshold(100_000)
+    # Loading numba makes many objects and no garbage, so full collections while it loads, and
+    # the one at exit, would only slow a short command down.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
     atexit.register(gc.freeze)
     from proxhist_adapters.cli.compiling import announce_compiling
 

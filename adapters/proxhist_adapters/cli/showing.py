@@ -45,7 +45,7 @@ def explanation_lines(why: Explanation) -> Iterator[Line]:
         ("query", why.query, why.unmatched_query),
         ("picture", why.picture, why.unmatched_picture),
     ):
-        for swatch, lone in zip(swatches, unmatched, strict=True):
+        for swatch, lone in sorted(zip(swatches, unmatched, strict=True), key=lambda s: -s[1]):
             if lone >= _NOTICEABLE:
                 yield [f"{lone:6.0%} ", *_named(swatch), f" of the {side} has no match"]
 

@@ -17,7 +17,7 @@ from proxhist_plugin.threads import map_in_order
 MAX_SHEET_HITS = 500
 
 _COLUMNS = 5  # of hits; the query has a column of its own
-_WIDTH, _HEIGHT, _STRIP, _GAP, _MARGIN = 168, 126, 9, 12, 24
+_WIDTH, _HEIGHT, _STRIP, _GAP, _MARGIN = 168, 126, 11, 12, 24
 _ROW = _HEIGHT + _STRIP + 36
 _TOP = 50
 _HITS_LEFT = _MARGIN + _WIDTH + 3 * _GAP
@@ -52,7 +52,7 @@ def _draw_hit(
     canvas: Canvas, left: int, top: int, hit: Hit, picture: Image.Image, swatches: list[Swatch]
 ) -> None:
     canvas.picture((left, top, _WIDTH, _HEIGHT), picture)
-    canvas.strip((left, top + _HEIGHT, _WIDTH, _STRIP), swatches)
+    canvas.strip((left, top + _HEIGHT + 2, _WIDTH, _STRIP - 2), swatches)
     line = top + _HEIGHT + _STRIP + 13
     name = PureWindowsPath(hit.id).name or hit.id  # it splits at both kinds of slash
     canvas.text((left, line), name, size=12, width=_WIDTH - 44)

@@ -8,15 +8,17 @@ from PIL import Image
 from proxhist_adapters.drawing.canvas import palette_picture
 from proxhist_adapters.results import stored_palettes
 from proxhist_index import Collection, ColorQuery, Stored, Swatch, palette
+from proxhist_index.inputs import Id, clean_id
 from proxhist_index.sync.stamps import state_of
 from proxhist_plugin import Descriptor, ImageError, UsageError, get_extractor
 from proxhist_plugin.loading import Box, open_upright, upright_size
 from proxhist_plugin.store import Row
 
 
-def thumbnail(collection: Collection, id_: str, side: int = 256) -> Image.Image:
+def thumbnail(collection: Collection, id_: Id, side: int = 256) -> Image.Image:
     """A stored row's picture, at most `side` pixels wide and high, or else its palette."""
-    return local_picture(collection, id_, side) or stand_in(collection, id_, side)
+    key = clean_id(id_)
+    return local_picture(collection, key, side) or stand_in(collection, key, side)
 
 
 def local_picture(collection: Collection, id_: str, side: int) -> Image.Image | None:

@@ -50,8 +50,8 @@ async def search_by_upload(
     ] = None,
 ) -> Response:
     """The nearest pictures to the file that is the body, with no base64."""
-    body = models.Search(k=k, offset=offset, where=where)
-    body.pictures = [await request.body()]
+    given: Any = {"k": k, "offset": offset, "where": where, "pictures": [await request.body()]}
+    body = models.Search.model_construct(**given)  # all checked, and the picture is not base64
     return await _answer(request, Service.search, body, False)
 
 

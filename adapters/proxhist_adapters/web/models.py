@@ -38,25 +38,25 @@ def _body(example: dict[str, Any]) -> ConfigDict:
 class Query(BaseModel):
     """Examples, in any mix of `pictures`, `descriptors` and `ids`, or else colors."""
 
-    pictures: list[Base64Bytes] = Field(
+    pictures: tuple[Base64Bytes, ...] = Field(
         (), max_length=MAX_EXAMPLES, description="Picture files, in base64."
     )
-    descriptors: list[Base64Bytes] = Field(
+    descriptors: tuple[Base64Bytes, ...] = Field(
         (), max_length=MAX_EXAMPLES, description="From `/api/describe`."
     )
-    ids: list[str] = Field((), max_length=MAX_EXAMPLES, description="Stored pictures.")
+    ids: tuple[str, ...] = Field((), max_length=MAX_EXAMPLES, description="Stored pictures.")
     box: Box = None
     weights: Weights = None
-    colors: list[str] | dict[str, float] = Field(
+    colors: tuple[str, ...] | dict[str, float] = Field(
         (),
         description="One to eight, as hex, `rgb()` or names, each with a share or not: `red:60`.",
     )
     mode: Literal["contains", "consists"] = Field(
         "contains", description="`consists` asks for these proportions and nothing else."
     )
-    exclude: list[str] = Field((), description="Colors that must be absent.")
-    next_to: list[tuple[str, str]] = Field((), description="Pairs of colors that touch.")
-    apart_from: list[tuple[str, str]] = Field((), description="Pairs of colors that do not.")
+    exclude: tuple[str, ...] = Field((), description="Colors that must be absent.")
+    next_to: tuple[tuple[str, str], ...] = Field((), description="Pairs of colors that touch.")
+    apart_from: tuple[tuple[str, str], ...] = Field((), description="Pairs of colors that do not.")
     ignore_background: Backdrop = False
 
 

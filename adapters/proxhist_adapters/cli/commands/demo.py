@@ -4,6 +4,8 @@ The pictures come with scikit-image, so nothing is downloaded.
 """
 
 import shlex
+import shutil
+import sysconfig
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,8 +43,15 @@ def run(args: Namespace, console: Console) -> None:
         yield from hit_lines(demo.hits, demo.palettes)
         yield from ("", f"Open {demo.sheet} to see three searches,")
         yield from (f"and {demo.explanation} to see why two pictures match.", "", "Try next:")
-        db = shlex.quote(str(demo.db))
-        yield f"  proxhist search --color orange --color black --db {db}"
-        yield f'  proxhist serve --db {db}    (after pip install ".[serve]")'
+        db = shlex.quote(demo.db.as_posix())
+        yield f"  {_typed('proxhist')} search --color orange --color black --db {db}"
+        yield f'  {_typed("pip")} install ".[serve]"    # in your clone, for the search page'
+        yield f"  {_typed('proxhist')} serve --db {db}"
 
     console.result(data, lines)
+
+
+def _typed(program: str) -> str:
+    """How to start a program of this environment, which run.py does not put on the PATH."""
+    own = shutil.which(program, path=sysconfig.get_path("scripts"))
+    return shlex.quote(own) if own and own != shutil.which(program) else program
