@@ -1,5 +1,7 @@
 """Living beside the user's own tables and clients."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import quote
 
@@ -110,6 +112,23 @@ def test_looking_in_a_folder_leaves_no_trace(host_url, tmp_path, host):
         with pytest.raises(CollectionError, match="there is no collection"):
             Collection.open(folder, read_only=True)
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("host", ["lancedb", "pgvector", "chroma"])
+def test_workers_that_start_together_make_one_table_and_no_duplicates(host_url, name, host, fex):
+    url, together = f"{host_url(host)}?collection={name}", threading.Barrier(4)
+    descriptors, ids = [fex.extract(photo(n)) for n in range(10)], list("abcdefghij")
+
+    def work(_):
+        together.wait()
+        with Collection.open(url) as photos:
+            together.wait(120)
+            photos.add(descriptors, ids=ids)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    with Collection.open(url) as photos:
+        assert sorted(item.id for item in photos.items()) == ids
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Milvus: `milvus://user:password@host:19530/database`, or `milvus:///folder` for Milvus Lite."""
 
 import json
+import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ from proxhist_adapters.hosts.columns import (
     to_documents,
     vector_column,
 )
+from proxhist_adapters.hosts.store import GUARDED
 from proxhist_adapters.hosts.table import MARK, PAGE, Database, FolderClients, Table
 from proxhist_plugin import CollectionError, MissingExtraError, UsageError
 from proxhist_plugin.extractor import Floats
@@ -34,6 +36,10 @@ _MOST_RESULTS = 16_384
 _PERCENT = str.maketrans({"%": "%25", '"': "%22", "\\": "%5C"})
 _BRIEF: dict[str, Any] = {"retry_times": 5}  # by default, a dead server is tried for four minutes
 _READ: dict[str, Any] = {"consistency_level": "Strong", **_BRIEF}  # to read our own writes
+
+# pymilvus prints pages of tracebacks for a failure that it raises too. Only ours are muted.
+for _logger in ("pymilvus.decorators", "pymilvus.client.connection_manager"):
+    logging.getLogger(_logger).addFilter(lambda _: not GUARDED.get())
 
 
 def _start(folder: Path) -> tuple[MilvusClient, Callable[[], None]]:

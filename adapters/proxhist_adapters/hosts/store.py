@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TypeVar
 from urllib.parse import quote
@@ -18,6 +19,8 @@ from proxhist_plugin.store import Candidates, Header, Projection, Row, Schema
 
 T = TypeVar("T")
 
+GUARDED = ContextVar("guarded", default=False)  # whether a failure now would be ours to report
+
 _LONGEST_CAUSE = 400  # characters; some hosts quote the whole request
 
 
@@ -30,12 +33,15 @@ class Guard:
     secrets: Sequence[str] = field(repr=False)
 
     def run(self, action: Callable[[], T]) -> T:
+        outside = GUARDED.set(True)
         try:
             return action()
         except ProxhistError:
             raise
         except Exception as error:
             cause = str(error) or type(error).__name__
+        finally:
+            GUARDED.reset(outside)
         for secret in sorted(self.secrets, key=len, reverse=True):
             for spelling in (secret, quote(secret, safe=""), repr(secret)[1:-1]):
                 cause = cause.replace(spelling, "***")
