@@ -30,13 +30,13 @@ class Caches:
         self._repairing = threading.Lock()
         self._settle_in(folder)
 
-    def append(self, start: int, keys: Keys, projections: Mapping[str, Projection]) -> None:
-        """Fill the slots from `start`, which no commit has claimed yet."""
+    def append(self, slots: Slots, keys: Keys, projections: Mapping[str, Projection]) -> None:
+        """Fill slots that no commit has claimed yet."""
         self._folder.mkdir(exist_ok=True)
         for entries in self._files():
-            entries.reserve(start + len(keys))
+            entries.reserve(int(slots[-1]) + 1)
         for name, space in self.spaces.items():
-            space.write(start + np.arange(len(keys)), keys, projections[name])
+            space.write(slots, keys, projections[name])
 
     def repair(self, db: Connection, ledger: Ledger) -> None:
         """Write every entry that is missing or damaged. `ledger` is that of `db`'s snapshot.

@@ -21,6 +21,7 @@ T = TypeVar("T")
 WAIT_SECONDS = 120.0  # for another writer
 
 _NEARLY_FULL = 1 << 17  # bytes: too few for the files that SQLite keeps beside an open database
+_LOG_LIMIT = 1 << 25  # bytes
 _IDLE_CONNECTIONS = 16
 _FAILURES = (sqlite3.Error, OSError, json.JSONDecodeError, UnicodeDecodeError)
 
@@ -42,6 +43,7 @@ class Database:
         self._lent: set[Connection] = set()
         self._writer = threading.RLock()
         self._closed = False
+        self._inode: int | None = None
         forks.watch(self)
 
     def why_unwritable(self) -> str | None:
@@ -127,14 +129,16 @@ class Database:
                 db.execute("COMMIT")
             finally:
                 self._give_back(db)
+            if self._log_size() > _LOG_LIMIT:  # overlapping readers keep SQLite from reusing it
+                self.shrink_log()
 
     def _require_unchanged(self, db: Connection) -> None:
         if db.frozen and db.frozen != self._size_and_time():
             raise CollectionError(f"{self.folder} was written to while being read: try again")
 
     def shrink_log(self) -> None:
-        """Hand the space of deleted rows back to the file system, unless a reader is in the way."""
-        with self.operation():
+        """Move the log into the database, unless a slow reader or a full disk is in the way."""
+        with suppress(CollectionError), self.operation():
             db = self._borrow(writing=True)
             try:
                 db.execute("PRAGMA busy_timeout = 200")
@@ -165,6 +169,7 @@ class Database:
         if self._closed:
             raise CollectionError(f"the collection at {self.folder} is closed")
         if writing:
+            self._require_same_file()
             self._require_writable()
         db = self._reuse(writing) or self._open(writing)
         self._lent.add(db)
@@ -173,17 +178,18 @@ class Database:
     def _reuse(self, writing: bool) -> Connection | None:
         with suppress(IndexError):
             while (db := self._idle.pop()).frozen:
-                if not writing and not self._has_log() and db.frozen == self._size_and_time():
+                if not writing and not self._log_size() and db.frozen == self._size_and_time():
                     break
                 db.close()
             return db
         return None
 
     def _open(self, writing: bool) -> Connection:
+        self._require_same_file()
         if writing or not self.why_unwritable():
             return self._connect("mode=rw")
         frozen = self._size_and_time()
-        if not self._has_log():
+        if not self._log_size():
             db = self._connect("immutable=1")
             db.frozen = frozen
             return db
@@ -208,7 +214,7 @@ class Database:
             db.execute("PRAGMA secure_delete = OFF")
             db.execute("PRAGMA cache_size = -8192")
             db.execute("PRAGMA wal_autocheckpoint = 16384")
-            db.execute(f"PRAGMA journal_size_limit = {1 << 25}")
+            db.execute(f"PRAGMA journal_size_limit = {_LOG_LIMIT}")
         except BaseException:
             db.close()
             raise
@@ -226,11 +232,18 @@ class Database:
         self._lent.discard(db)
         db.close()
 
-    def _has_log(self) -> bool:
+    def _require_same_file(self) -> None:
+        """SQLite would go on writing to a file that has been deleted."""
+        inode = self.path.stat().st_ino if self.path.exists() else None
+        self._inode = self._inode or inode
+        if inode != self._inode:
+            raise CollectionError(f"{self.folder} was moved, deleted or replaced: open it again")
+
+    def _log_size(self) -> int:
         try:
-            return Path(f"{self.path}-wal").stat().st_size > 0
+            return Path(f"{self.path}-wal").stat().st_size
         except FileNotFoundError:
-            return False
+            return 0
 
     def _size_and_time(self) -> tuple[int, int]:
         status = self.path.stat()

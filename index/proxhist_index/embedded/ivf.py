@@ -24,7 +24,7 @@ _TRAILER = struct.Struct("<qqq")  # slots covered, the last one's key, rows when
 _CHECKSUM_BLOCK = 4096
 _SAMPLES_A_LIST = 40
 _ADD_CHUNK = 16384
-_OVERFETCH = 2  # FAISS's codes are coarse, so it returns this many times the shortlist
+_LEAST_SCAN = 4096  # rows; looking at fewer saves no time worth having
 _DENSE = 1 / 3  # a filter that keeps this share can be applied to what FAISS returns
 
 Decode = Callable[[Slots], Floats]
@@ -77,12 +77,13 @@ class Ivf:
         mask, share = selection.mask, selection.count / len(selection.mask)
         probes = self._probes(size)
         if share >= _DENSE:
-            slots = self._search(query, int(_OVERFETCH * size / share), int(probes / share**0.5))
+            spare = size // 2 + 200  # FAISS's codes are coarse, and the caller's vectors are not
+            slots = self._search(query, int((size + spare) / share), int(probes / share**0.5))
             slots = slots[(slots >= 0) & (slots < len(mask))]
             slots = slots[mask[slots]]
-            if len(slots) >= size * (1 + _OVERFETCH) // 2:
+            if len(slots) >= size + spare // 2:
                 return slots
-        wanted = max(probes * self._lists.ntotal // self._lists.nlist // 2, 8 * size)
+        wanted = max(probes * self._lists.ntotal // self._lists.nlist // 2, _LEAST_SCAN, 4 * size)
         if selection.count <= wanted:
             return np.flatnonzero(mask[: self.covered])
         return self._walk(query, wanted, selection)
@@ -119,7 +120,8 @@ class Ivf:
 
     def _probes(self, size: int) -> int:
         """How many lists to scan for a shortlist of `size`."""
-        return math.ceil(self._lists.nlist**0.25 * math.sqrt(size) / 2)
+        lists, rows = self._lists.nlist, self._lists.ntotal
+        return math.ceil(max(0.75 * lists**0.25 * size**0.5, _LEAST_SCAN * lists / rows))
 
     def _search(self, query: Floats, count: int, probes: int) -> Slots:
         parameters = faiss.SearchParametersIVF()

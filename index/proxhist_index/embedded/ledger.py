@@ -1,6 +1,6 @@
 """Which row each slot of the caches belongs to.
 
-A row gets a new key whenever its descriptor is written, and the next free slot. Keys are even and
+A row gets a new key whenever its descriptor changes, and the next free slot. Keys are even and
 ascending; a slot whose row has gone holds its key plus one. The ledger is kept in SQLite, a page of
 slots at a time, so it changes with the rows and a reader fetches only the pages that changed.
 """
@@ -9,6 +9,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,9 +71,9 @@ def new_keys(db: Connection, count: int) -> Keys:
     a transaction that never committed, from leaving entries that pass for ours.
     """
     (last,) = db.execute("SELECT last_key FROM state").fetchone()
-    keys = last + 2 * (1 + secrets.randbits(24) + np.arange(count, dtype=np.int64))
-    db.execute("UPDATE state SET last_key = ?", [int(keys[-1])])
-    return keys
+    first = last + 2 * (1 + secrets.randbits(24))
+    db.execute("UPDATE state SET last_key = ?", [first + 2 * (count - 1)])
+    return first + 2 * np.arange(count, dtype=np.int64)
 
 
 def revise(
@@ -100,5 +101,5 @@ def renumber(db: Connection) -> Ledger:
     return read_ledger(db, EMPTY)
 
 
-def _grown(array: NDArray[np.generic], length: int) -> NDArray[np.generic]:
+def _grown(array: NDArray[Any], length: int) -> NDArray[Any]:
     return np.concatenate([array, np.zeros(length - len(array), array.dtype)])

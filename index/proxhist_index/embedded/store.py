@@ -11,21 +11,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from proxhist_index.embedded import tables
+from proxhist_index.embedded import changes, tables
 from proxhist_index.embedded.caches import Caches
-from proxhist_index.embedded.columns import Columns, rewrite_columns, write_columns
+from proxhist_index.embedded.columns import Columns, rewrite_columns
 from proxhist_index.embedded.database import Database
 from proxhist_index.embedded.entries import DamagedCacheError
-from proxhist_index.embedded.ledger import (
-    EMPTY,
-    Keys,
-    Ledger,
-    Slots,
-    new_keys,
-    read_ledger,
-    renumber,
-    revise,
-)
+from proxhist_index.embedded.ledger import EMPTY, Keys, Ledger, Slots, read_ledger, renumber
 from proxhist_index.embedded.place import CACHE, folder_of, require_vacant
 from proxhist_index.embedded.space import ABANDONED, SETTLED, WRITING
 from proxhist_plugin import CollectionError, ProxhistError
@@ -79,18 +70,11 @@ class EmbeddedStore:
             self._change_summaries(stored)
 
     def upsert(self, rows: Sequence[Row], projections: Mapping[str, Projection]) -> None:
-        if not rows:
-            return
         with self._writing() as (db, ledger):
-            dead = self._remove(db, ledger, [row.id for row in rows])
-            keys = new_keys(db, len(rows))
-            tables.insert(db, keys.tolist(), rows)
-            write_columns(db, len(ledger) + np.arange(len(rows)), [row.metadata for row in rows])
-            revise(db, ledger, added=keys, dead=dead)
             caches = self._caches_of(ledger)
             if not self._has_added:
                 caches.sweep()  # what a killed writer left
-            caches.append(len(ledger), keys, projections)
+            changes.upsert(db, ledger, caches, rows, projections)
         self._has_added = True
         self._tidy(WRITING)
 
@@ -102,22 +86,13 @@ class EmbeddedStore:
         files: Sequence[str | None] | None = None,
     ) -> None:
         with self._writing() as (db, ledger):
-            known = {n: key for n, key in enumerate(tables.keys_of(db, ids)) if key is not None}
-            if files is not None:
-                tables.set_column(db, "file", [(files[n], key) for n, key in known.items()])
-            if metadata is not None:
-                texts = [(tables.to_json(metadata[n]), key) for n, key in known.items()]
-                tables.set_column(db, "metadata", texts)
-                slots = ledger.slots_of(list(known.values()))
-                write_columns(db, slots, [metadata[n] for n in known])
-                revise(db, ledger, touched=slots)
+            changes.update(db, ledger, ids, metadata, files)
 
     def delete(self, ids: Sequence[str]) -> int:
         with self._writing() as (db, ledger):
-            dead = self._remove(db, ledger, ids)
-            revise(db, ledger, dead=dead)
+            count = changes.delete(db, ledger, ids)
         self._tidy(WRITING)
-        return len(dead)
+        return count
 
     def get(self, ids: Sequence[str]) -> list[Row | None]:
         with self.database.reading() as db:
@@ -195,11 +170,13 @@ class EmbeddedStore:
             require_vacant(self.database.folder)
             self.database.create()
         with self.database.writing() as db:
-            if stored := tables.read_header(db, self.location):
-                return stored
-            tables.create(db)
-            tables.write_header(db, header)
-        return header
+            stored = tables.read_header(db, self.location)
+            if stored is None:
+                tables.create(db)
+                tables.write_header(db, header)
+            elif tables.to_json(stored.settings) != tables.to_json(header.settings):
+                raise CollectionError(f"{self.location} has just been made with other settings")
+        return stored or header
 
     def _change_summaries(self, stored: Header) -> None:
         """Files are named and sealed by summary version, so the old ones are never searched."""
@@ -216,11 +193,6 @@ class EmbeddedStore:
             raise CollectionError(f"{self.location} was opened read-only")
         with self.database.writing() as db:
             yield db, self._ledger_of(db)
-
-    def _remove(self, db: Connection, ledger: Ledger, ids: Sequence[str]) -> Slots:
-        keys = sorted({key for key in tables.keys_of(db, ids) if key is not None})
-        tables.delete(db, keys)
-        return ledger.slots_of(keys)
 
     def _pages_of_rows(self, db: Connection, where: Filter) -> Iterator[list[Row]]:
         if not where:  # a backup depends on the rows alone

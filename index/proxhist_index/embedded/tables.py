@@ -4,7 +4,7 @@ import dataclasses
 import json
 import secrets
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from sqlite3 import Connection
 from typing import Any
 
@@ -87,6 +87,14 @@ def keys_of(db: Connection, ids: Sequence[str]) -> list[int | None]:
     return [keys.get(id_) for id_ in stored]
 
 
+def keys_if_unchanged(db: Connection, rows: Sequence[Row]) -> list[int | None]:
+    """The key of each row that is stored with this very descriptor."""
+    ids = [encode_id(row.id) for row in rows]
+    found = where_in(db, f"{_WHOLE_ROWS} WHERE id IN", ids)
+    keys = {(id_, data): key for key, id_, _, _, crc, data in found if _is_intact(data, crc)}
+    return [keys.get((id_, row.descriptor)) for id_, row in zip(ids, rows, strict=True)]
+
+
 def insert(db: Connection, keys: Sequence[int], rows: Sequence[Row]) -> None:
     for chunk in _chunks(list(zip(keys, rows, strict=True))):
         db.execute(
@@ -104,8 +112,15 @@ def delete(db: Connection, keys: Sequence[int]) -> None:
         where_in(db, f"DELETE FROM {table} WHERE key IN", keys)
 
 
-def set_column(db: Connection, column: str, values: Iterable[tuple[str | None, int]]) -> None:
-    db.executemany(f"UPDATE rows SET {column} = ? WHERE key = ?", values)
+def set_files(db: Connection, files: Mapping[int, str | None]) -> None:
+    db.executemany(
+        "UPDATE rows SET file = ? WHERE key = ?", zip(files.values(), files, strict=True)
+    )
+
+
+def set_metadata(db: Connection, metadata: Mapping[int, Metadata]) -> None:
+    texts = [(to_json(values), key) for key, values in metadata.items()]
+    db.executemany("UPDATE rows SET metadata = ? WHERE key = ?", texts)
 
 
 def get(db: Connection, ids: Sequence[str]) -> list[Row | None]:
@@ -141,7 +156,7 @@ def all_metadata(db: Connection, page: int) -> Iterator[list[Metadata]]:
 
 def whole_row(columns: tuple[Any, ...]) -> Row:
     _, id_, metadata, file, crc, descriptor = columns
-    if not isinstance(descriptor, bytes) or zlib.crc32(descriptor) != crc:
+    if not _is_intact(descriptor, crc):
         raise CollectionError(
             f"the stored descriptor of {decode_id(id_)!r} is damaged: add it again or remove it"
         )
@@ -171,6 +186,10 @@ def write_notes(db: Connection, notes: Mapping[str, Metadata | None]) -> None:
     where_in(db, "DELETE FROM notes WHERE name IN", list(notes))
     kept = [(name, to_json(note)) for name, note in notes.items() if note is not None]
     db.executemany("INSERT INTO notes VALUES (?, ?)", kept)
+
+
+def _is_intact(descriptor: object, crc: object) -> bool:
+    return isinstance(descriptor, bytes) and zlib.crc32(descriptor) == crc
 
 
 def _chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:

@@ -1,0 +1,113 @@
+"""Shortlists through FAISS, against a scan of the vectors."""
+
+import numpy as np
+import pytest
+
+from embedded import toy
+from proxhist_index.embedded import columns, ivf
+from proxhist_plugin.filters import matches, parse_filter
+
+LARGE = 30_000
+
+
+def recall(store, points, among, where=None):
+    shares = []
+    for query in toy.vectors(40, seed=99):
+        found = toy.shortlist(store, query, 50, where)
+        assert len(found) == min(50, len(among))
+        assert set(found) <= set(among.tolist())
+        best = among[np.argsort(points[among] @ query)[-10:]]
+        shares.append(np.isin(best, list(found)).mean())
+    return np.mean(shares)
+
+
+def size_on_disk(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    store, points = toy.open_store(tmp_path_factory.mktemp("large")), toy.vectors(LARGE)
+    toy.put(store, points)
+    yield store, points
+    store.close()
+
+
+def test_ten_thousand_rows_go_through_faiss(tmp_path, monkeypatch):
+    store, points = toy.open_store(tmp_path), toy.vectors(10_000)
+    toy.put(store, points)
+    search, calls = ivf.Ivf._search, []
+    monkeypatch.setattr(ivf.Ivf, "_search", lambda *args: calls.append(1) or search(*args))
+    assert recall(store, points, np.arange(10_000)) >= 0.98
+    assert len(calls) == 40
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        {"lot": {"lt": 50}},
+        {"lot": [2, 3, 5, 7]},
+        {"lot": {"lt": 20}},
+        {"n": {"lt": 10}},
+        {"n": {"gte": 18_000}},  # whole clumps, most of them far from the query
+        {"n": {"lt": 6000}, "lot": {"gt": 9}},
+    ],
+    ids=str,
+)
+def test_a_filter_applies_before_the_cut(large, where):
+    wanted = parse_filter(where)
+    kept = [n for n in range(LARGE) if matches(wanted, {"n": n, "lot": n % 100})]
+    assert recall(*large, np.array(kept), where) >= 0.98
+
+
+def test_recall_holds_while_themes_arrive_in_turn_and_after_half_are_deleted(
+    tmp_path, small_thresholds
+):
+    store, points = toy.open_store(tmp_path), toy.vectors(12_800)
+    for start in range(0, len(points), 128):
+        toy.put(store, points[start : start + 128], start)
+        if start // 128 % 25 == 24:
+            assert recall(store, points, np.arange(start + 128)) >= 0.98
+    store.close()
+    before, store = size_on_disk(tmp_path), toy.open_store(tmp_path)
+    store.delete([str(n) for n in range(2000)])  # whole themes, still in the index
+    assert recall(store, points, np.arange(2000, 12_800)) >= 0.98
+    store.delete([str(n) for n in range(2000, 10_800, 2)])
+    assert recall(store, points, np.r_[2001:10_800:2, 10_800:12_800]) >= 0.98
+    store.close()
+    assert size_on_disk(tmp_path) < 0.7 * before
+
+
+def test_adding_one_row_rewrites_no_index(folder):
+    (index,) = folder.glob("cache/*.faiss")
+    before, new = index.stat(), toy.vectors(1, seed=5)
+    store = toy.open_store(folder)
+    toy.put(store, new, 600)
+    assert 600 in toy.shortlist(store, new[0], 5)
+    store.close()
+    assert (index.stat().st_ino, index.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+
+
+@pytest.mark.parametrize("value", [0, 0.2])
+def test_rows_that_are_all_alike_still_fill_a_shortlist(tmp_path, small_thresholds, value, capfd):
+    store, alike = toy.open_store(tmp_path), np.full((500, toy.DIMENSION), value, np.float32)
+    toy.put(store, alike)
+    toy.put(store, toy.vectors(1), 500)
+    assert len(toy.shortlist(store, alike[0], 30)) == 30
+    assert len(toy.shortlist(store, 0 * alike[0], 30)) == 30
+    assert 500 in toy.shortlist(store, toy.vectors(1)[0], 30)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_filters_follow_changes_in_every_run_of_a_column(tmp_path, monkeypatch):
+    monkeypatch.setattr(columns, "_RUN", 2048)
+    store = toy.open_store(tmp_path)
+    toy.put(store, toy.vectors(5000))
+    sevens = parse_filter({"lot": 7})
+    assert store.count(sevens) == 50
+    store.update(["7", "2107", "4999"], metadata=[{}, {"lot": "7"}, {"lot": [7.0, 8]}])
+    store.delete(["4007"])
+    expected = {str(n) for n in range(7, 5000, 100)} - {"7", "2107", "4007"} | {"4999"}
+    assert {row.id for page in store.scan(sevens) for row in page} == expected
+    assert store.count(parse_filter({"lot": 1})) == 50
+    assert store.count(parse_filter({"lot": True})) == 0

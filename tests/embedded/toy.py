@@ -1,0 +1,63 @@
+"""A store whose descriptors are their own vectors and records, so that answers are easy to know."""
+
+import dataclasses
+
+import numpy as np
+
+from proxhist_index.embedded.store import EmbeddedStore
+from proxhist_plugin.filters import parse_filter
+from proxhist_plugin.store import Header, Projection, Row, Schema, Space
+
+DIMENSION = 24
+
+
+def project(descriptors):
+    records = np.frombuffer(b"".join(descriptors), np.uint8).reshape(-1, 4 * DIMENSION)
+    return {"toy": Projection(records.view(np.float32), records)}
+
+
+SCHEMA = Schema(Header("toy", 1, {}, "1"), {"toy": Space(DIMENSION, 4 * DIMENSION)}, project)
+
+
+def open_store(path, read_only=False, **changes):
+    store = EmbeddedStore(path, create=not read_only, read_only=read_only)
+    store.attach(dataclasses.replace(SCHEMA, **changes))
+    return store
+
+
+def vectors(count, seed=0, themes=20):
+    """Unit vectors in clumps, one clump after the other."""
+    rng = np.random.default_rng(seed)
+    centers = np.random.default_rng(0).normal(size=(themes, DIMENSION))
+    points = centers[np.arange(count) * themes // count] + rng.normal(0, 0.6, (count, DIMENSION))
+    return (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)
+
+
+def put(store, points, start=0):
+    """Row n has the id str(n)."""
+    numbered = enumerate(points, start)
+    rows = [Row(str(n), point.tobytes(), {"n": n, "lot": n % 100}) for n, point in numbered]
+    store.upsert(rows, project([row.descriptor for row in rows]))
+
+
+def shortlist(store, query, size, where=None):
+    """The record of each candidate, by row number."""
+    found = store.shortlist("toy", query, size, parse_filter(where))
+    labels = found.fetch(range(len(found.records)))
+    pairs = zip(labels, found.records.view(np.float32), strict=True)
+    return {int(label[0]): record for label, record in pairs if label}
+
+
+def assert_answers(store, points):
+    """Rows find themselves, and every record is that of its row."""
+    for n in range(0, len(points), len(points) // 10):
+        found = shortlist(store, points[n], 20)
+        assert n in found
+        assert len(found) == 20
+        assert np.array_equal(list(found.values()), points[list(found)])
+    scanned = np.concatenate([page.records for page in store.scan_records("toy")])
+    assert np.array_equal(scanned.view(np.float32), points)
+
+
+def add_one(path):
+    put(open_store(path), vectors(1, seed=7), 600)
