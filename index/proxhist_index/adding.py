@@ -115,4 +115,6 @@ def add_entries(
                 writing = writer.submit(store.upsert, rows, projections)
         if writing:
             writing.result()
+    if hasattr(store, "settle"):  # some hosts index a load far quicker after it than during it
+        store.settle()
     return report

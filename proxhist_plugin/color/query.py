@@ -69,7 +69,11 @@ class ColorQuery:
 def _listed(given: Any, what: str) -> list[Any]:
     if given is None:
         return []
-    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    items = (
+        list(given)
+        if isinstance(given, Iterable) and not isinstance(given, str | bytes)
+        else [given]
+    )
     if len(items) == 3 and all(hasattr(item, "__index__") for item in items):
         items = [tuple(items)]  # one color's red, green and blue
     if len(items) > MAX_QUERY_COLORS:

@@ -19,6 +19,8 @@ from proxhist_plugin.threads import map_in_order
 
 DEFAULT_THRESHOLD = 0.05
 
+_SUBJECT_ALONE = 4  # its tint varies this much more among copies, since its outline moves
+
 
 def find_duplicates(
     store: Store, fex: Extractor, where: Filter, threshold: float, workers: int | None
@@ -30,7 +32,10 @@ def find_duplicates(
 
     def read(page: list[Row]) -> tuple[list[Row], Floats, Any]:
         measurements = fex.unpack([Descriptor.from_bytes(row.descriptor) for row in page])
-        return page, *fingerprints(colors.compositions(measurements))
+        keys, prints = fingerprints(colors.compositions(measurements))
+        if getattr(fex.settings, "ignore_background", False):
+            prints["tint"] /= _SUBJECT_ALONE
+        return page, keys, prints
 
     ids: list[str] = []
     on_disk, keys, prints = bytearray(), bytearray(), bytearray()
