@@ -15,6 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+_intrinsic: Any = intrinsic  # numba's own hints make callers pass the typing context
+
 
 class Vector(types.Type):
     """The numba type of `count` lanes of `dtype`."""
@@ -60,7 +62,7 @@ def _call(builder: Any, name: str, *values: Any) -> Any:
     return builder.call(function, values)
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic(prefer_literal=True)
 def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     """`count` elements of `array`; `count` is a constant."""
     if not isinstance(count, types.IntegerLiteral) or array.layout != "C":
@@ -75,7 +77,7 @@ def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     return vector(array, types.intp, count), generate
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     """Write `vector` into an array of its own dtype."""
     if array.dtype != vector.dtype or array.layout != "C":
@@ -88,7 +90,7 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     return types.void(array, types.intp, vector), generate
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic(prefer_literal=True)
 def splat(typing: Any, value: Any, count: Any) -> Any:
     """`value` in each of `count` lanes."""
     if not isinstance(count, types.IntegerLiteral):
@@ -101,7 +103,7 @@ def splat(typing: Any, value: Any, count: Any) -> Any:
     return vector(value, count), generate
 
 
-@intrinsic
+@_intrinsic
 def convert(typing: Any, vector: Any, dtype: Any) -> Any:
     """Each lane as `dtype`, as C casts it. Integers are taken to fit 31 bits on the way."""
     source, result = vector.dtype, Vector(dtype.instance_type, vector.count)
@@ -123,7 +125,7 @@ def convert(typing: Any, vector: Any, dtype: Any) -> Any:
     return result(vector, dtype), generate
 
 
-@intrinsic
+@_intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the float lanes, folded in halves: the same order on every processor."""
 

@@ -68,7 +68,8 @@ class Store(Protocol):
     """One collection in one database. Thread-safe. Its failures are `CollectionError`s.
 
     A write is durable when it returns. The ids of one call are distinct, and a call may hold any
-    number of them.
+    number of them. Two members are optional: `batch_size`, the rows that it likes in one write,
+    and `settle()`, called after a load, to build indexes that are cheaper then.
     """
 
     @property

@@ -8,11 +8,11 @@ import numpy as np
 from proxhist_plugin.compiled import frozen
 from proxhist_plugin.composition import Compositions
 from proxhist_plugin.default import layout
+from proxhist_plugin.default.landmarks import SUMMARY_LENGTH, summaries
 from proxhist_plugin.default.measure import SIDE, measure
-from proxhist_plugin.default.model import tables
+from proxhist_plugin.default.model import fingerprint, tables
 from proxhist_plugin.default.penalty_trio import PARTS, RECORD, RESOLUTION, weighted_penalties
 from proxhist_plugin.default.records import fill_records
-from proxhist_plugin.default.summary import SUMMARY_LENGTH, summaries
 from proxhist_plugin.descriptor import Descriptor
 from proxhist_plugin.errors import UsageError
 from proxhist_plugin.extractor import Extractor, Floats, Measurements, Records
@@ -33,7 +33,7 @@ class Settings:
 
 class ProxhistExtractor(Extractor):
     name = "proxhist"
-    summary_version = "0"
+    summary_version = f"1-{fingerprint()}"
     summary_length = SUMMARY_LENGTH
     shortlist_floor = 300
     settings_type = Settings
@@ -42,7 +42,7 @@ class ProxhistExtractor(Extractor):
 
     @property
     def default_weights(self) -> tuple[float, float, float]:
-        return tuple(tables()[0].mix.tolist())
+        return tuple(tables().placement.mix.tolist())
 
     def measure(self, picture: Picture) -> Measurements:
         if picture.shape != (SIDE, SIDE, 4):
@@ -57,14 +57,14 @@ class ProxhistExtractor(Extractor):
     def prepare(self, measurements: Measurements) -> Records:
         out = np.empty((len(measurements), RECORD.itemsize), np.uint8)
         if len(out):  # asking for the size of a record compiles nothing
-            fill_records(frozen(measurements), tables()[0], out.view(RECORD)[:, 0])
+            fill_records(frozen(measurements), *tables()[:3], out.view(RECORD)[:, 0])
         return out
 
     def summarize(self, records: Records) -> Floats:
-        return summaries(_fields(records), tables()[1])
+        return summaries(_fields(records), tables().summary)
 
     def score(self, query: Records, records: Records) -> Floats:
-        parts = self.score_penalties(query, records, tables()[0].mix)
+        parts = self.score_penalties(query, records, tables().placement.mix)
         return parts[:, 0] + parts[:, 1] + parts[:, 2]
 
     def score_penalties(self, query: Records, records: Records, weights: Floats) -> Floats:

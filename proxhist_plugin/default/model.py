@@ -1,5 +1,6 @@
 """The fitted tables that ship with the package. `python -m tuning` makes them."""
 
+import hashlib
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -15,26 +16,37 @@ class Placement(NamedTuple):
     """From a color's features to its place in each penalty's space. See `records.py`."""
 
     first: Floats  # (hidden, features)
-    first_context: Floats  # (hidden, features + 1), applied to the picture's mean features and 1
+    first_context: Floats  # (features + 1, hidden), for the picture's mean features and 1
     second: Floats  # (coordinates + 3, features + hidden); the last rows are each color's salience
-    second_context: Floats  # (coordinates + 3, features + 1)
-    exponents: Floats  # (3, 2): each penalty's α and γ
+    second_context: Floats  # (features + 1, coordinates + 3)
+    gamma: Floats  # (3,): how far each penalty evens out large and small areas
     mix: Floats  # (3,): the penalties' default weights
 
 
 class Projection(NamedTuple):
-    """From a record to its summary and its crowding. See `summary.py`."""
+    """From a record to a vector, through its matches with fixed colors. See `landmarks.py`."""
 
     landmarks: Floats  # (blocks, coordinates + 3, 16), each block laid out as a widened record
-    parts: Floats  # (blocks,): the penalty whose space the block lies in
-    matrix: Floats  # (blocks * 16 + 1, summary length); the last row is added
+    parts: Floats  # (blocks,): the penalty in whose space the block lies
+    matrix: Floats  # (blocks * 16 + 1, length), for the matches and 1
+
+
+class Tables(NamedTuple):
+    placement: Placement
+    crowding: Projection  # gives the hidden units of the estimate of crowding
+    crowding_out: Floats  # (hidden + 3,): their weights, an offset, and the least and most
+    summary: Projection
 
 
 @cache
-def tables() -> tuple[Placement, Projection]:
-    with TABLES.open("rb") as file, np.load(file) as arrays:
-        loaded = {name: arrays[name].astype(np.float32) for name in arrays}
-    return (
-        Placement(*(loaded[name] for name in Placement._fields)),
-        Projection(*(loaded[name] for name in Projection._fields)),
+def tables() -> Tables:
+    with TABLES.open("rb") as file, np.load(file) as stored:
+        arrays = [stored[f"arr_{n}"].astype(np.float32) for n in range(len(stored))]
+    return Tables(
+        Placement(*arrays[:6]), Projection(*arrays[6:9]), arrays[9], Projection(*arrays[10:])
     )
+
+
+def fingerprint() -> str:
+    """Names the tables, so that a new fit rebuilds the summaries of every collection."""
+    return hashlib.sha256(TABLES.read_bytes()).hexdigest()[:8]

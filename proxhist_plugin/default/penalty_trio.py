@@ -20,7 +20,7 @@ from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.dominant_colors import Floats
 from proxhist_plugin.simd import convert, load, muladd, splat, store, total
 
-PARTS = (0, 4, 18, 30)  # where each penalty's coordinates start and end
+PARTS = (0, 3, 17, 30)  # where each penalty's coordinates start and end
 COORDINATES = PARTS[-1]
 RESOLUTION = 1024  # steps of a stored coordinate to one unit
 

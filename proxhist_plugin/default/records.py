@@ -13,7 +13,8 @@ import numpy as np
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.default.features import FEATURES, features, put, row
-from proxhist_plugin.default.model import Placement
+from proxhist_plugin.default.landmarks import crowding
+from proxhist_plugin.default.model import Placement, Projection
 from proxhist_plugin.default.penalty_trio import COORDINATES, RESOLUTION, matches, widen
 from proxhist_plugin.dominant_colors import Floats
 from proxhist_plugin.simd import convert, maximum, minimum, muladd, splat, sqrt, total
@@ -24,12 +25,15 @@ _F = np.float32
 
 
 @kernel
-def fill_records(measurements: Any, model: Placement, out: Any) -> None:
+def fill_records(
+    measurements: Any, model: Placement, crowd: Projection, crowd_out: Floats, out: Any
+) -> None:
     """`out` is an array of `RECORD`."""
     values = np.empty((FEATURES + len(model.first), MAX_COLORS), np.float32)
-    weights, context = np.empty(MAX_COLORS, np.float32), np.ones(FEATURES + 1, np.float32)
+    weights, context = np.empty(MAX_COLORS, np.float32), np.empty(FEATURES + 1, np.float32)
     placed = np.empty((COORDINATES + 3, MAX_COLORS), np.float32)
     wide = np.empty((COORDINATES + 3, MAX_COLORS), np.float32)
+    context[FEATURES] = 1
     for n in range(len(measurements)):
         features(measurements[n], values, weights)
         for f in range(FEATURES):
@@ -43,26 +47,32 @@ def fill_records(measurements: Any, model: Placement, out: Any) -> None:
             put(out[n].coordinates, axis, convert(steps, np.int16))
         widen(out[n], wide)
         for part in range(3):
-            _amplitudes(wide, weights, placed[COORDINATES + part], model.exponents[part], part)
+            _amplitudes(wide, weights, placed[COORDINATES + part], model.gamma[part], part)
             put(out[n].amplitudes, part, row(wide, COORDINATES + part))
-        out[n].crowding = 1
+        out[n].crowding = crowding(wide, crowd, crowd_out)
 
 
 @kernel
 def _layer(own: Floats, shared: Floats, values: Floats, context: Floats, out: Floats) -> None:
-    for unit in range(len(own)):
-        offset = _F(0)
-        for f in range(len(context)):
-            offset += shared[unit, f] * context[f]
-        sums = splat(offset, MAX_COLORS)
+    """out[unit] = Σ own[unit, f] values[f] + Σ shared[f, unit] context[f], three units at once."""
+    offsets = np.zeros(len(own), np.float32)
+    for f in range(len(context)):
+        for unit in range(len(own)):
+            offsets[unit] += shared[f, unit] * context[f]
+    for unit in range(0, len(own), 3):
+        a, b = splat(offsets[unit], MAX_COLORS), splat(offsets[unit + 1], MAX_COLORS)
+        c = splat(offsets[unit + 2], MAX_COLORS)
         for f in range(own.shape[1]):
-            sums = muladd(row(values, f), own[unit, f], sums)
-        put(out, unit, sums)
+            value = row(values, f)
+            a, b = muladd(value, own[unit, f], a), muladd(value, own[unit + 1, f], b)
+            c = muladd(value, own[unit + 2, f], c)
+        for step, sums in enumerate((a, b, c)):
+            put(out, unit + step, sums)
 
 
 @kernel
-def _amplitudes(wide: Floats, weights: Floats, salience: Floats, powers: Floats, part: int) -> None:
-    """Set `wide`'s amplitudes for one penalty to salience · w^α / density^γ, at unit norm.
+def _amplitudes(wide: Floats, weights: Floats, salience: Floats, gamma: float, part: int) -> None:
+    """Set `wide`'s amplitudes for one penalty to salience · weight / density^γ, at unit norm.
 
     Dividing by the weight of the colors nearby keeps a large area from drowning all the others.
     """
@@ -71,6 +81,5 @@ def _amplitudes(wide: Floats, weights: Floats, salience: Floats, powers: Floats,
     put(wide, mine, matches(wide, wide, part) + _F(DENSITY_FLOOR))
     for c in range(MAX_COLORS):
         boost = salience[c] / np.sqrt(_F(1) + salience[c] * salience[c])
-        log = boost + powers[0] * np.log(weights[c]) - powers[1] * np.log(wide[mine, c])
-        wide[mine, c] = np.exp(log)
+        wide[mine, c] = weights[c] * np.exp(boost - gamma * np.log(wide[mine, c]))
     put(wide, mine, row(wide, mine) / np.sqrt(total(matches(wide, wide, part) * row(wide, mine))))

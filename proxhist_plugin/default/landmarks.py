@@ -1,0 +1,69 @@
+"""The summary and the crowding of a record, from its matches with fixed landmark colors.
+
+The trio is an inner product in a kernel space, so these matches stand for the record (Nyström).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from proxhist_plugin.compiled import kernel
+from proxhist_plugin.composition import MAX_COLORS
+from proxhist_plugin.default.features import put
+from proxhist_plugin.default.model import Projection
+from proxhist_plugin.default.penalty_trio import COORDINATES, matches, widen
+from proxhist_plugin.dominant_colors import Floats
+from proxhist_plugin.simd import load, muladd, splat, store
+
+SUMMARY_LENGTH = 128
+LANES = 64  # a projection's length is a multiple of this
+
+_F = np.float32
+
+
+@kernel
+def summaries(records: Any, projection: Projection) -> Floats:
+    """Unit vectors, from an array of `RECORD`."""
+    out = np.empty((len(records), projection.matrix.shape[1]), np.float32)
+    wide = np.empty((COORDINATES + 3, MAX_COLORS), np.float32)
+    for n in range(len(records)):
+        widen(records[n], wide)
+        vector, square = project(wide, projection), 0.0
+        for value in vector:
+            square += value * value
+        for at in range(len(vector)):
+            out[n, at] = vector[at] * (1 / np.sqrt(square))
+    return out
+
+
+@kernel
+def crowding(wide: Floats, projection: Projection, out: Floats) -> float:
+    """An estimate of how near a fixed bank of pictures lies to a widened record."""
+    hidden = project(wide, projection)
+    log, least, most = out[-3], out[-2], out[-1]
+    for unit in range(len(hidden)):
+        log += out[unit] * (hidden[unit] + np.sqrt(hidden[unit] * hidden[unit] + _F(1)))
+    return np.exp(min(max(log, least), most))
+
+
+@kernel
+def project(wide: Floats, projection: Projection) -> Floats:
+    near, length = landmark_matches(wide, projection), projection.matrix.shape[1]
+    vector = np.empty(length, np.float32)
+    for at in range(0, length, LANES):
+        sums = splat(_F(0), LANES)
+        for f in range(len(near)):
+            sums = muladd(load(projection.matrix, f * length + at, LANES), near[f], sums)
+        store(vector, at, sums)
+    return vector
+
+
+@kernel
+def landmark_matches(wide: Floats, projection: Projection) -> Floats:
+    """Σᵢ aᵢ k(xᵢ, l) for each landmark l, and then 1."""
+    near = np.empty(len(projection.landmarks) * MAX_COLORS + 1, np.float32)
+    for block in range(len(projection.landmarks)):
+        part = np.intp(projection.parts[block])
+        put(near, block, matches(wide, projection.landmarks[block], part))
+    near[-1] = 1
+    return near

@@ -1,0 +1,1 @@
+"""Makes every fitted table that the package ships. See docs/ranking.md."""

@@ -1,0 +1,72 @@
+"""The measurements that the fit reads, cached on disk."""
+
+import hashlib
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from proxhist_plugin.default import ProxhistExtractor
+from proxhist_plugin.threads import map_in_order
+from tuning import variants
+
+TUNING_SETS = ("corel5k", "ukbench", "flowers17", "fashion")
+RESCANS = ("113", "384")  # classes of corel5k that corel1k, which is only reported, also holds
+# The columns of `PictureSet.measurements`.
+ORIGINAL, RECOMPRESSED, RESIZED, FIRST_VIEW, VIEWS = 0, 1, 2, 3, 3
+_DRAWINGS = 600
+
+
+@dataclass(frozen=True)
+class PictureSet:
+    measurements: np.ndarray  # (pictures, columns)
+    labels: np.ndarray
+
+
+@dataclass(frozen=True)
+class Corpus:
+    sets: dict[str, PictureSet]
+    flats: np.ndarray  # rows of `variants.flat_series`
+    patterns: np.ndarray  # rows of `variants.pattern_series`
+
+
+def load_corpus(data: Path, cache: Path) -> Corpus:
+    """Measure the tuning sets, their changed copies and the drawings, or read them back."""
+    fex = ProxhistExtractor()
+
+    def measure(pictures: list) -> np.ndarray:
+        return fex.unpack([fex.extract(picture) for picture in pictures])
+
+    def copies(path: Path) -> np.ndarray:
+        rng = np.random.default_rng(zlib.crc32(f"{path.parent.name}/{path.name}".encode()))
+        image = Image.open(path).convert("RGB")
+        changes = [variants.recompressed, variants.resized] + [variants.other_view] * VIEWS
+        return measure([image, *(change(image, rng) for change in changes)])
+
+    # What the extractor measures on fixed drawings names the cache, so that none is stale.
+    probe = variants.flat_series(np.random.default_rng(0))
+    probe += variants.pattern_series(np.random.default_rng(0))
+    name = hashlib.sha256(measure(probe).tobytes() + Path(variants.__file__).read_bytes())
+    folder = cache / name.hexdigest()[:12]
+
+    def cached(name: str, row: Callable, items: list) -> np.ndarray:
+        file = folder / f"{name}.npy"
+        if not file.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            np.save(file, np.stack(list(map_in_order(row, items))))
+        return np.load(file)
+
+    def drawn(series: Callable) -> np.ndarray:
+        rngs = [np.random.default_rng(seed) for seed in range(_DRAWINGS)]
+        return cached(series.__name__, lambda rng: measure(series(rng)), rngs)
+
+    sets = {}
+    for name in TUNING_SETS:
+        paths = sorted((data / name).glob("*/*"))
+        paths = [path for path in paths if name != "corel5k" or path.parent.name not in RESCANS]
+        labels = np.unique([path.parent.name for path in paths], return_inverse=True)[1]
+        sets[name] = PictureSet(cached(name, copies, paths), labels)
+    return Corpus(sets, drawn(variants.flat_series), drawn(variants.pattern_series))
