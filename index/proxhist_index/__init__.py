@@ -13,18 +13,21 @@ from proxhist_plugin.color import ColorQuery, Swatch, palette
 
 if TYPE_CHECKING:
     from proxhist_index.backup import copy_collection, export_collection, import_collection
+    from proxhist_index.embedded.check import CheckReport, check
     from proxhist_index.evaluation import Evaluation, ExtractorScore, evaluate
     from proxhist_index.sync import IndexReport, index_paths, remove_paths
 
 # A search needs none of these, so they are imported when first asked for.
 _LAZY = {
     "backup": ("copy_collection", "export_collection", "import_collection"),
+    "embedded.check": ("CheckReport", "check"),
     "evaluation": ("Evaluation", "ExtractorScore", "evaluate"),
     "sync": ("IndexReport", "index_paths", "remove_paths"),
 }
 
 __all__ = [
     "AddReport",
+    "CheckReport",
     "Collection",
     "ColorQuery",
     "Evaluation",
@@ -37,6 +40,7 @@ __all__ = [
     "Ranked",
     "Stored",
     "Swatch",
+    "check",
     "copy_collection",
     "evaluate",
     "explain",

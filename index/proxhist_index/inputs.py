@@ -51,6 +51,8 @@ def clean_metadata(given: Any) -> Metadata:
 
 
 def _plain(value: Any, key: str, depth: int) -> Any:
+    if type(value) in (str, int, bool):  # nearly always, and far quicker than the checks below
+        return value
     if isinstance(value, np.generic | np.ndarray) and value.dtype.kind not in "mM":
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
