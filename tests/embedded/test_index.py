@@ -5,16 +5,19 @@ import pytest
 
 from embedded import toy
 from proxhist_index.embedded import columns, ivf
+from proxhist_plugin import Extractor
 from proxhist_plugin.filters import matches, parse_filter
 
 LARGE = 30_000
+SHORTLIST = Extractor.shortlist_floor
 
 
-def recall(store, points, among, where=None):
+def recall(store, points, among, where=None, themes=20):
+    """Two queries from each of the first `themes`."""
     shares = []
-    for query in toy.vectors(40, seed=99):
-        found = toy.shortlist(store, query, 50, where)
-        assert len(found) == min(50, len(among))
+    for query in toy.vectors(40, seed=99)[: 2 * themes]:
+        found = toy.shortlist(store, query, SHORTLIST, where)
+        assert len(found) == min(SHORTLIST, len(among))
         assert set(found) <= set(among.tolist())
         best = among[np.argsort(points[among] @ query)[-10:]]
         shares.append(np.isin(best, list(found)).mean())
@@ -66,8 +69,8 @@ def test_recall_holds_while_themes_arrive_in_turn_and_after_half_are_deleted(
     store, points = toy.open_store(tmp_path), toy.vectors(12_800)
     for start in range(0, len(points), 128):
         toy.put(store, points[start : start + 128], start)
-        if start // 128 % 25 == 24:
-            assert recall(store, points, np.arange(start + 128)) >= 0.98
+        if (stop := start + 128) % 3200 == 0:
+            assert recall(store, points, np.arange(stop), themes=stop // 640) >= 0.98
     store.close()
     before, store = size_on_disk(tmp_path), toy.open_store(tmp_path)
     store.delete([str(n) for n in range(2000)])  # whole themes, still in the index

@@ -36,7 +36,7 @@ class Ivf:
     def __init__(self, index: Any, covered: int, last_key: int, trained_on: int) -> None:
         self.covered, self.last_key, self.trained_on = covered, last_key, trained_on
         self._index = index
-        self._lists = faiss.downcast_index(index.index)
+        self._lists: Any = faiss.downcast_index(index.index)
 
     @classmethod
     def train(cls, ledger: Ledger, decode: Decode) -> Self:
@@ -67,6 +67,11 @@ class Ivf:
                     slots = fresh[start : start + _ADD_CHUNK]
                     index.add_with_ids(decode(slots), slots)
         return type(self)(index, len(ledger), int(ledger.keys[-1]) & ~1, self.trained_on)
+
+    def suits(self, ledger: Ledger) -> bool:
+        """Rows of a kind that training never saw crowd a few lists, and their codes are poor."""
+        growth = ledger.count / self.trained_on
+        return growth < 1.25 or (growth < 2 and self._lists.invlists.imbalance_factor() < 2)
 
     def belongs_to(self, ledger: Ledger) -> bool:
         """Keys have random gaps, so one key vouches for the history before it."""
@@ -113,7 +118,7 @@ class Ivf:
         if not len(body) or memory[-4:] != _checksum(body, trailer, meaning):
             return None
         try:
-            index = faiss.read_index(faiss.PyCallbackIOReader(memory.read))
+            index = faiss.read_index(faiss.PyCallbackIOReader(memory.read))  # type: ignore[attr-defined]
         except RuntimeError:  # written by a later FAISS
             return None
         return cls(index, *_TRAILER.unpack(trailer))
@@ -161,7 +166,7 @@ def _one_thread() -> Iterator[None]:
 @contextmanager
 def _by_distance(index: Any) -> Iterator[Any]:
     """Rows join the list whose mean is nearest, though queries rank lists by inner product."""
-    lists = faiss.downcast_index(index.index)
+    lists: Any = faiss.downcast_index(index.index)
     lists.quantizer.metric_type = faiss.METRIC_L2
     yield lists
     lists.quantizer.metric_type = faiss.METRIC_INNER_PRODUCT

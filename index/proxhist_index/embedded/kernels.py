@@ -23,8 +23,7 @@ LANES = 16
 Words = NDArray[np.uint32]
 
 
-@intrinsic
-def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
+def _define_prefetch(typing: Any, array: Any, offset: Any) -> Any:
     """Start loading the cache line of a C-contiguous array's element."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -35,6 +34,9 @@ def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
         builder.call(function, [address, *(cgutils.int32_t(flag) for flag in (0, 3, 1))])
 
     return types.void(array, types.intp), generate
+
+
+_prefetch: Any = intrinsic(_define_prefetch)
 
 
 @kernel

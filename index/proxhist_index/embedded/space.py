@@ -27,7 +27,6 @@ WRITING = 8  # while rows pour in, so that rewriting the index stays a small par
 ABANDONED = 3  # before a reader concludes that no writer will see to it
 
 _CACHE_FORMAT = 1
-_RETRAIN_GROWTH = 2
 
 
 class SpaceCache:
@@ -107,9 +106,11 @@ class SpaceCache:
             return self.vectors.decode(slots, ledger.keys)
 
         index = self._index
-        if index is None or ledger.count >= _RETRAIN_GROWTH * index.trained_on:
-            index = Ivf.train(ledger, decode)
-        self._index = index = index.extended(ledger, decode)
+        if index and index.suits(ledger):
+            index = index.extended(ledger, decode)
+        if not (index and index.suits(ledger)):
+            index = Ivf.train(ledger, decode).extended(ledger, decode)
+        self._index = index
         with suppress(OSError):  # in a read-only or full place it serves from memory
             index.save(self.index_path, self.stem + self._meaning)
         self._seen = self._identity()
