@@ -78,8 +78,11 @@ class ExampleScorer:
         return mean / max(float(np.linalg.norm(mean)), 1e-12)
 
     def shortlist_size(self, k: int) -> int:
-        size = self.fex.shortlist_floor + 3 * k
-        return 4 * size if self._reweighted or len(self._records) > 1 else size
+        widening = 4.0 if self._reweighted or len(self._records) > 1 else 1.0
+        if self._reweighted and self._trio:  # a summary says least of what weighs least by default
+            raised = self._weights / np.maximum(self._trio.default_weights, 1e-6)
+            widening = min(max(widening, 2 * raised.max()), 16)
+        return int(widening * self.fex.shortlist_floor + min(widening, 4) * 3 * k)
 
     def records(self, descriptors: Sequence[Descriptor]) -> Records:
         return self.fex.records(descriptors)
