@@ -83,7 +83,7 @@ def learning(fex, paths, descriptors, size):
 
 def main():
     parser = data_parser(__doc__)
-    parser.add_argument("--rows", type=int, default=50_000)
+    parser.add_argument("--rows", type=int, default=20_000)
     args = parser.parse_args()
     fex, paths = get_extractor(), pictures(args.data, "corel5k")[:2000]
     descriptors = list(fex.extract_many(paths))

@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 from proxhist_adapters.summaries import describe, summarize
 from proxhist_index.lookup import quick_extractor
 from proxhist_plugin import Extractor, MissingExtraError, list_extractors
-from proxhist_plugin.extractor import Floats
 from proxhist_plugin.registry import DEFAULT_EXTRACTOR
 
 try:
@@ -47,7 +46,7 @@ class _Summaries(EmbeddingFunction):  # type: ignore[type-arg]
     def __init__(self) -> None:
         pass
 
-    def __call__(self, input: Any) -> list[Floats]:
+    def __call__(self, input: Any) -> Any:
         return list(summarize(self.fex, describe(self.fex, input)))
 
     @classmethod

@@ -31,11 +31,11 @@ class ProxhistEmbeddings(EmbeddingFunction):
     summary_version: str | None = None
 
     @classmethod
-    def create(
-        cls, extractor: str = DEFAULT_EXTRACTOR, settings: dict[str, Any] | None = None
-    ) -> Self:
+    def create(cls, extractor: str = DEFAULT_EXTRACTOR, **fields: Any) -> Self:
         """A table remembers only the arguments of `create`, so the defaults are spelled out."""
-        fex = quick_extractor(extractor, settings)
+        fex = quick_extractor(extractor, fields.pop("settings", None))
+        for name in fields:
+            raise UsageError(f"create takes extractor and settings, not {name}")
         return super().create(
             extractor=fex.name, settings=fex.setting_values(), summary_version=fex.summary_version
         )

@@ -1,9 +1,9 @@
 """From a manifest's entries to rows, wherever their pictures are."""
 
 import hashlib
+import os
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from proxhist_adapters.manifest.entries import S3, Entry
@@ -61,7 +61,7 @@ class Describer:
         if self.objects and uri.startswith(S3):
             return self.objects.etag(uri)
         try:
-            status = Path(uri).stat()
+            status = os.stat(uri)  # noqa: PTH116 (making a Path takes longer than the call)
         except (OSError, ValueError) as error:
             raise ImageError(uri, getattr(error, "strerror", str(error))) from error
         return f"{status.st_size}:{status.st_mtime_ns}"

@@ -9,8 +9,9 @@ from typing import Any
 from proxhist_adapters.manifest.describing import Describer
 from proxhist_adapters.manifest.entries import Entry, Manifest
 from proxhist_index import Collection
-from proxhist_index.backup.transfer import Progress, same_metadata
+from proxhist_index.backup.transfer import Progress
 from proxhist_index.sync import Change, IndexReport, Skipped
+from proxhist_index.sync.labels import same_metadata
 from proxhist_plugin import ImageError
 from proxhist_plugin.store import Row
 

@@ -1,6 +1,5 @@
 """Pages flow from a collection or a file, to a collection or a file."""
 
-import json
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +13,7 @@ from proxhist_index.backup.archive import SIGNATURE, read_archive, write_archive
 from proxhist_index.backup.contents import Page, check_descriptors
 from proxhist_index.collection import Collection
 from proxhist_index.sync import Skipped
+from proxhist_index.sync.labels import same_metadata
 from proxhist_plugin import CollectionError, Extractor, MissingExtraError, ProxhistError, UsageError
 from proxhist_plugin.settings import measuring_values
 from proxhist_plugin.store import Row
@@ -125,11 +125,6 @@ def store_pages(collection: Collection, pages: Iterable[Page]) -> TransferReport
         report.unchanged += len(page.rows) - len(news)
         report.skipped += page.skipped
     return report
-
-
-def same_metadata(a: Any, b: Any) -> bool:
-    """Unlike `==`, this tells `True` from 1, as filters do."""
-    return bool(a == b) and json.dumps(a, sort_keys=True) == json.dumps(b, sort_keys=True)
 
 
 def _same(row: Row, old: Row | None) -> bool:

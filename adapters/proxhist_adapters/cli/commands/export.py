@@ -23,5 +23,5 @@ def run(args: Namespace, console: Console) -> None:
 
     with row_counter(console) as progress:
         report = export_collection(args.db, args.file, progress=progress)
-    line = f"exported {report.rows:,} rows to {args.file} ({report.bytes:,} bytes)"
+    line = f"{report.rows:,} exported to {args.file} ({report.bytes:,} bytes)"
     console.result(asdict(report), lambda: [line])
