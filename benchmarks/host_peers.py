@@ -114,9 +114,7 @@ class PostgresPeer(Peer):
 
     def index_evidence(self, search):
         def scans():
-            with (
-                self.database.connections.cursor() as ours
-            ):  # a backend reports its counts now and then
+            with self.database.client.cursor() as ours:  # a backend reports its counts now and then
                 ours.execute("SELECT pg_stat_force_next_flush()")
             query = "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = %s"
             return self.connection.execute(query, [f"{self.name}_summary_vector_idx"]).fetchone()[0]

@@ -1,6 +1,6 @@
 """A host database under proxhist, beside the same host on its own.
 
-    python benchmarks/hosts.py DATA WORK URL [--rows 50000] [--only load|search]
+    python benchmarks/hosts.py DATA WORK URL [--rows 50000] [--parts load recall speed]
 
 It replaces the collections bench_ours and bench_peer at URL. WORK keeps the descriptors.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from common import data_parser, print_table
-from host_peers import PEERS
+from host_peers import PEERS, Peer
 from proxhist_adapters.hosts.columns import encode_rows
 from proxhist_index import Collection
 from proxhist_index.ranking import best_hits
@@ -28,6 +28,7 @@ from proxhist_plugin.store import Candidates, Row
 from variants import Variants
 
 OURS, PEER = "bench_ours", "bench_peer"
+PARTS = ["load", "recall", "speed"]
 NAMES = ["red", "teal", "olive", "pink", "brown", "navy", "yellow", "purple", "orange", "green"]
 COLOR_QUERIES = [
     *(ColorQuery(name) for name in NAMES),
@@ -61,7 +62,7 @@ def drop(url: str, name: str) -> None:
             store.database.drop(name)
 
 
-def load(url: str, peer_type: type, rows: Sequence[Row]) -> dict[str, str]:
+def load(url: str, peer_type: type[Peer], rows: Sequence[Row]) -> dict[str, str]:
     """Ours is `add` of descriptors. The peer gets its columns ready-made, in large batches."""
     for name in (OURS, PEER):
         drop(url, name)
@@ -111,7 +112,7 @@ class Truth:
         return f"{10 * found / len(queries):.1f}"
 
 
-def race(photos: Collection, peer: object, queries: Sequence[object]) -> str:
+def race(photos: Collection, peer: Peer, queries: Sequence[object]) -> str:
     """Medians. The two sides take turns to go first, since the second finds warm caches."""
     times: list[list[float]] = [[], []]
     for n, query in enumerate(queries):
@@ -124,27 +125,33 @@ def race(photos: Collection, peer: object, queries: Sequence[object]) -> str:
     return f"{ours:.1f} / {theirs:.1f} = {ours / theirs:.2f}"
 
 
-def search(url: str, peer_type: type, rows: Sequence[Row], queries: list) -> dict[str, str]:
-    with Collection.open(url, collection=OURS, read_only=True) as photos:
-        peer, truth = peer_type(photos, url, OURS), Truth(photos, rows)
-        figures = {
-            "rows": f"{photos.count():,}",
-            "index": peer.index_evidence(partial(photos.search, queries[0])),
-            "exact top 10 found, %": truth.recall(queries),
-            "the same by color, %": truth.recall(COLOR_QUERIES),
-            "the same, filter keeps 10%": truth.recall(queries[::10], {"shop": "shop 3"}),
-            "the same, range keeps 2%": truth.recall(queries[::10], {"price": {"lt": 2}}),
-            "hits for k = 500": str(len(photos.search(queries[0], k=500))),
-        }
-        for name, where in (("value", {"lot": 7}), ("range", {"price": {"lt": 0.1}})):
-            wanted = {row.id for row in rows if matches(parse_filter(where), row.metadata)}
-            start = time.perf_counter()
-            found = {hit.id for hit in photos.search(queries[0], k=100, where=where)}
-            spent = 1e3 * (time.perf_counter() - start)
-            figures[f"rare {name}"] = f"{len(found & wanted)} of {len(wanted)} in {spent:.0f} ms"
-        figures["search / bare query, ms"] = race(photos, peer, queries)
-        figures["the same by color, ms"] = race(photos, peer, COLOR_QUERIES[:10] * 2)
-        return figures
+def recall(photos: Collection, peer: Peer, rows: Sequence[Row], queries: list) -> dict[str, str]:
+    truth = Truth(photos, rows)
+    figures = {
+        "rows": f"{photos.count():,}",
+        "index": peer.index_evidence(partial(photos.search, queries[0])),
+        "exact top 10 found, %": truth.recall(queries),
+        "the same by color, %": truth.recall(COLOR_QUERIES),
+        "the same, filter keeps 10%": truth.recall(queries[::10], {"shop": "shop 3"}),
+        "the same, range keeps 2%": truth.recall(queries[::10], {"price": {"lt": 2}}),
+        "hits for k = 500": str(len(photos.search(queries[0], k=500))),
+    }
+    for name, where in (("value", {"lot": 7}), ("range", {"price": {"lt": 0.1}})):
+        wanted = {row.id for row in rows if matches(parse_filter(where), row.metadata)}
+        found = {hit.id for hit in photos.search(queries[0], k=100, where=where)}
+        figures[f"rare {name}"] = f"{len(found & wanted)} of {len(wanted)}"
+    return figures
+
+
+def speed(photos: Collection, peer: Peer, queries: list) -> dict[str, str]:
+    for query in (queries[1], COLOR_QUERIES[-1]):
+        photos.search(query)
+    rare = [seconds(partial(photos.search, queries[n], where={"lot": n})) for n in range(3)]
+    return {
+        "search / bare query, ms": race(photos, peer, queries[::5]),
+        "the same by color, ms": race(photos, peer, COLOR_QUERIES[:10]),
+        "search under a rare filter, ms": f"{1e3 * statistics.median(rare):.0f}",
+    }
 
 
 def main() -> None:
@@ -152,16 +159,18 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("url")
     parser.add_argument("--rows", type=int, default=50_000)
-    parser.add_argument("--only", choices=["load", "search"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
     host = args.url.partition(":")[0]
     variants = Variants.of(get_extractor(), args.data, args.work)
-    rows, figures = make_rows(variants, args.rows), {}
-    if args.only != "search":
-        figures |= load(args.url, PEERS[host], rows)
-    if args.only != "load":
+    rows = make_rows(variants, args.rows)
+    figures = load(args.url, PEERS[host], rows) if "load" in args.parts else {}
+    if args.parts != ["load"]:
         queries = [variants.fex.extract(path) for path in variants.queries]
-        figures |= search(args.url, PEERS[host], rows, queries)
+        with Collection.open(args.url, collection=OURS, read_only=True) as photos:
+            peer = PEERS[host](photos, args.url, OURS)
+            figures |= recall(photos, peer, rows, queries) if "recall" in args.parts else {}
+            figures |= speed(photos, peer, queries) if "speed" in args.parts else {}
     print_table(["", host], figures.items())
 
 

@@ -40,7 +40,7 @@ def test_postgresql_searches_through_hnsw_past_its_limits(postgres):
     assert len(store.shortlist("summary", QUERY, 1200).records) == 1200  # ef_search ends at 1,000
     rare = store.shortlist("summary", QUERY, 100, parse_filter({"n": {"lt": 50}}))
     assert [id_ for id_, _, _ in unpacked([rare])] == [row.id for row in rows[:50]]
-    with store.database.connections.cursor() as cursor:
+    with store.database.client.cursor() as cursor:
         cursor.execute("SELECT pg_stat_force_next_flush()")
     store.count()
     assert scans()[-1] >= 2

@@ -114,9 +114,12 @@ def test_a_secret_that_the_host_repeats_is_hidden(host_url):
         Collection.open(f"{host_url('pgvector')}?dbname={SECRET}&sslpassword={SECRET}")
 
 
-def test_a_job_cut_off_in_mid_batch_completes_when_run_again(relayed, fex, caplog, monkeypatch):
+def test_a_job_cut_off_in_mid_batch_completes_when_run_again(relayed, fex, monkeypatch):
     url, relay = relayed
-    monkeypatch.setattr(logging.getLogger("pymilvus"), "propagate", True)
+    printed = []
+    for handler in logging.getLogger("pymilvus").handlers:
+        if handler.name == "pymilvus_console":
+            monkeypatch.setattr(handler, "emit", printed.append)
     descriptors = [fex.extract(photo(n)) for n in range(60)]
     ids = [f"{n:02}" for n in range(60)]
     with Collection.open(url) as photos:
@@ -125,7 +128,7 @@ def test_a_job_cut_off_in_mid_batch_completes_when_run_again(relayed, fex, caplo
         with pytest.raises(CollectionError) as caught:
             photos.add(descriptors, ids=ids)
         assert_names_the_host_and_no_secret(caught.value, url)
-        assert "Traceback" not in caplog.text
+        assert printed == []
     relay.allowance = float("inf")
     with Collection.open(url) as photos:
         assert 20 <= photos.count() < 60

@@ -6,11 +6,12 @@ first holds the descriptors and is changed last: what it shows as done is done i
 
 import base64
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 import chromadb
+from chromadb.config import Settings
 from chromadb.errors import NotFoundError
 
 from proxhist_adapters.hosts.address import Address
@@ -57,22 +58,18 @@ def connect(address: Address) -> Database:
         urlsplit(endpoint).port or 0,
         address.transport == "https",
         headers,
-        chromadb.Settings(anonymized_telemetry=False),
+        Settings(anonymized_telemetry=False),
         **options,
     )
     return Chroma(client, client.close)
 
 
 def adopt(client: Any) -> Database:
-    return Chroma(client, lambda: None)
+    return Chroma(client)
 
 
 class Chroma(Database):
     plain_name = re.compile(r"[A-Za-z0-9][\w-]{1,98}[A-Za-z0-9]", re.ASCII)
-
-    def __init__(self, client: Any, release: Callable[[], None]) -> None:
-        self.client = client
-        self._release = release
 
     def mark(self, name: str) -> str | None:
         try:
@@ -104,9 +101,6 @@ class Chroma(Database):
             if collection.name.startswith(prefix):
                 self.client.delete_collection(collection.name)
         self.client.delete_collection(name)
-
-    def close(self) -> None:
-        self._release()
 
     def _get(self, name: str) -> Any:
         return self.client.get_collection(name, embedding_function=None)  # or it fetches a model

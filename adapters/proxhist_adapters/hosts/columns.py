@@ -54,12 +54,12 @@ def conditions_of(where: Filter) -> Conditions:
             for condition in where
             if isinstance(condition, OneOf)
         ],
-        [
-            (digest(c.key), *(min(max(bound, -_LARGEST), _LARGEST) for bound in (c.low, c.high)))  # type: ignore[misc]
-            for c in where
-            if isinstance(c, Range)
-        ],
+        [(digest(c.key), _finite(c.low), _finite(c.high)) for c in where if isinstance(c, Range)],
     )
+
+
+def _finite(bound: float) -> float:
+    return min(max(bound, -_LARGEST), _LARGEST) + 0.0
 
 
 def digest(text: str) -> str:

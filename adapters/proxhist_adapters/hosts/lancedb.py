@@ -46,9 +46,6 @@ def adopt(client: Any) -> Database:
 class LanceDatabase(Database):
     plain_name = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
-    def __init__(self, client: Any) -> None:
-        self.client = client
-
     def mark(self, name: str) -> str | None:
         try:
             table = self.client.open_table(name)
@@ -81,9 +78,6 @@ class LanceDatabase(Database):
 
     def drop(self, name: str) -> None:
         self.client.drop_table(name)
-
-    def close(self) -> None:
-        """A LanceDB connection holds nothing open."""
 
 
 class LanceTable(Table):

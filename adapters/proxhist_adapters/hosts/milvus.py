@@ -37,9 +37,11 @@ _PERCENT = str.maketrans({"%": "%25", '"': "%22", "\\": "%5C"})
 _BRIEF: dict[str, Any] = {"retry_times": 5}  # by default, a dead server is tried for four minutes
 _READ: dict[str, Any] = {"consistency_level": "Strong", **_BRIEF}  # to read our own writes
 
-# pymilvus prints pages of tracebacks for a failure that it raises too. Only ours are muted.
-for _logger in ("pymilvus.decorators", "pymilvus.client.connection_manager"):
-    logging.getLogger(_logger).addFilter(lambda _: not GUARDED.get())
+# pymilvus prints pages of tracebacks for a failure that it also raises, and a warning for each scan
+# of Milvus Lite. Its own handler is muted during our calls; the application's handlers are not.
+for _handler in logging.getLogger("pymilvus").handlers:
+    if _handler.name == "pymilvus_console":
+        _handler.addFilter(lambda _: not GUARDED.get())
 
 
 def _start(folder: Path) -> tuple[MilvusClient, Callable[[], None]]:
@@ -87,15 +89,11 @@ def connect(address: Address) -> Database:
 
 
 def adopt(client: MilvusClient) -> Database:
-    return Milvus(client, lambda: None)
+    return Milvus(client)
 
 
 class Milvus(Database):
     plain_name = re.compile(r"[A-Za-z_]\w{0,99}", re.ASCII)
-
-    def __init__(self, client: MilvusClient, release: Callable[[], None]) -> None:
-        self.client = client
-        self._release = release
 
     def mark(self, name: str) -> str | None:
         if not self.client.has_collection(name, **_BRIEF):
@@ -126,9 +124,6 @@ class Milvus(Database):
 
     def drop(self, name: str) -> None:
         self.client.drop_collection(name, **_BRIEF)
-
-    def close(self) -> None:
-        self._release()
 
 
 class MilvusTable(Table):

@@ -40,15 +40,16 @@ def adopt(client: Any) -> Database:
 
 
 class Postgres(Database):
+    client: Connections
     plain_name = re.compile(r"[\w .-]{1,39}", re.ASCII)  # names are cut off at 63 bytes
 
     def __init__(self, connections: Connections) -> None:
-        self.connections = connections
+        super().__init__(connections, connections.close)
         self.lock = connections.lock
 
     def mark(self, name: str) -> str | None:
         query = "SELECT to_regclass(%(t)s) IS NULL, obj_description(to_regclass(%(t)s), 'pg_class')"
-        with self.connections.cursor() as cursor:
+        with self.client.cursor() as cursor:
             [(absent, comment)] = run(cursor, query, {"t": f'"{name}"'})
         return None if absent else comment or ""
 
@@ -68,7 +69,7 @@ class Postgres(Database):
             *(f'ALTER TABLE "{name}" ALTER "{column}" SET STORAGE EXTERNAL' for column in columns),
             f'CREATE INDEX ON "{name}" USING gin (terms)',
         ]
-        with self.connections.cursor(write=True) as cursor:
+        with self.client.cursor(write=True) as cursor:
             run(cursor, f"SELECT pg_advisory_xact_lock({_CREATING})")
             _require_pgvector(cursor)
             comment = f'COMMENT ON TABLE "{name}" IS {psycopg.sql.quote(mark, cursor)}'
@@ -78,11 +79,8 @@ class Postgres(Database):
         return PostgresTable(self.connections, name, spaces)
 
     def drop(self, name: str) -> None:
-        with self.connections.cursor(write=True) as cursor:
+        with self.client.cursor(write=True) as cursor:
             run(cursor, f'DROP TABLE "{name}"')
-
-    def close(self) -> None:
-        self.connections.close()
 
 
 class PostgresTable(Table):

@@ -52,15 +52,14 @@ def connect(address: Address) -> Database:
 
 
 def adopt(client: QdrantClient) -> Database:
-    return Qdrant(client, lambda: None)
+    return Qdrant(client)
 
 
 class Qdrant(Database):
     plain_name = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
-    def __init__(self, client: QdrantClient, release: Callable[[], None]) -> None:
-        self.client = client
-        self._release = release
+    def __init__(self, client: QdrantClient, close: Callable[[], None] = lambda: None) -> None:
+        super().__init__(client, close)
         options = client.init_options
         self.local = options.get("path") is not None or options.get("location") == ":memory:"
         if self.local:
@@ -85,9 +84,6 @@ class Qdrant(Database):
 
     def drop(self, name: str) -> None:
         self.client.delete_collection(name)
-
-    def close(self) -> None:
-        self._release()
 
 
 class QdrantTable(Table):
@@ -161,7 +157,7 @@ def _point_id(key: str) -> str:
     return str(uuid.UUID(digest(key)))
 
 
-def _payloads(columns: Columns) -> list[dict[str, Any]]:
+def _payloads(columns: Columns) -> list[Any]:
     if "numbers" in columns:
         pairs = [[{"key": k, "value": v} for k, v in row.items()] for row in columns["numbers"]]
         columns = columns | {"numbers": pairs}

@@ -1,4 +1,7 @@
-"""What each host's module provides: a `Database` of `Table`s, and `connect` and `adopt` to get one.
+"""What each host's module provides: a `Database` of `Table`s.
+
+`connect(address)` and `adopt(client)` give one. `FOLDER_HOLDS` is a pattern for a file that shows a
+folder to be that host's, or None if the host does not live in folders.
 
 Adapters raise whatever their library raises, and know nothing of headers, notes or rebuilds.
 """
@@ -68,6 +71,11 @@ class Database(ABC):
     # Held around every call, where the client is not thread-safe.
     lock: AbstractContextManager[Any] = nullcontext()
 
+    def __init__(self, client: Any, close: Callable[[], None] = lambda: None) -> None:
+        """`close` releases what `connect` opened. A caller's client comes without one."""
+        self.client = client
+        self.close = close
+
     @abstractmethod
     def mark(self, name: str) -> str | None:
         """The table's mark; any other text if it has none; None if there is no such table."""
@@ -81,10 +89,6 @@ class Database(ABC):
 
     @abstractmethod
     def drop(self, name: str) -> None: ...
-
-    @abstractmethod
-    def close(self) -> None:
-        """Release what `connect` opened, and nothing that `adopt` was given."""
 
 
 class FolderClients:

@@ -27,7 +27,7 @@ def make_schema(version: str = "1", dimension: int = 12) -> Schema:
             salted = (f"{version} {name}".encode() + data for data in stored)
             noise = b"".join(hashlib.shake_128(data).digest(space.record_size) for data in salted)
             records = np.frombuffer(noise, np.uint8).reshape(len(stored), space.record_size).copy()
-            vectors = records[:, : space.dimension].astype(np.float32) / 255 - np.float32(0.5)
+            vectors = (records[:, : space.dimension] / 255 - 0.5).astype(np.float32)
             if name == "summary":
                 vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
             projections[name] = Projection(vectors, records)
