@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from common import LABELLED_SETS, data_parser, pictures, print_table
+from million import warm
 from proxhist_adapters.conditions import parse_conditions
 from proxhist_index import Collection, ColorQuery, explain, palette
 from proxhist_index.backup import copy_collection, export_collection
@@ -146,6 +147,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         new = (str(Path(scratch) / str(number)) for number in count()).__next__
         if args.db:
+            warm(Path(args.db))
             return report(args.db, large, small, args.where, [], new)
         for photo, sets in ((small, ["corel1k"]), (large, LABELLED_SETS)):
             folders = [args.data / name for name in sets]

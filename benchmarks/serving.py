@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
+from million import warm
+
 PROXHIST = str(Path(sysconfig.get_path("scripts")) / "proxhist")
 
 # Without bytecode caches, which an installed package has, every process would parse its libraries.
@@ -27,11 +29,12 @@ def command(*arguments: object) -> None:
 
 @contextmanager
 def given_or_indexed(db: str | None, *folders: Path) -> Iterator[str]:
-    """`db`, or else a temporary collection of the folders."""
+    """`db`, or else a temporary collection of the folders; in the system's cache either way."""
     with tempfile.TemporaryDirectory() as scratch:
         if db is None:
             db = str(Path(scratch) / "pictures.db")
             command("index", *folders, "--db", db)
+        warm(Path(db))
         yield db
 
 
