@@ -67,27 +67,30 @@ def load(url: str, peer_type: type[Peer], rows: Sequence[Row]) -> dict[str, str]
     for name in (OURS, PEER):
         drop(url, name)
     chunk = peer_type.chunk or len(rows)
-    ours = bulk = making = 0.0
-    for start in range(0, len(rows), chunk):
-        part = rows[start : start + chunk]
-        stored = [row.descriptor for row in part]
-        with Collection.open(url, collection=PEER) as theirs:
-            peer, project = peer_type(theirs, url, PEER), theirs.schema.project
-            project(stored[:1])
-            began = time.perf_counter()
-            encoded = peer.encode(encode_rows(part, project(stored)))
-            making += time.perf_counter() - began
-            bulk += seconds(partial(peer.load, encoded))
-            bulk += seconds(theirs.close)
-        photos = Collection.open(url, collection=OURS)
-        ids, metadata = [row.id for row in part], [row.metadata for row in part]
-        ours += seconds(partial(photos.add, stored, ids, metadata)) + seconds(photos.close)
+    turns = [load_turn(url, peer_type, rows[n : n + chunk]) for n in range(0, len(rows), chunk)]
+    ours, bulk, making = np.array(turns).T
     return {
-        "add, rows/s": f"{len(rows) / ours:,.0f}",
-        "bulk load, rows/s": f"{len(rows) / bulk:,.0f}",
-        "add / bulk load": f"{bulk / ours:.2f}",
-        "add / (making the columns, then bulk load)": f"{(bulk + making) / ours:.2f}",
+        "add, rows/s": f"{chunk / np.median(ours):,.0f}",
+        "bulk load, rows/s": f"{chunk / np.median(bulk):,.0f}",
+        "add / bulk load": f"{np.median(bulk / ours):.2f}",
+        "add / (making the columns, then bulk load)": f"{np.median((bulk + making) / ours):.2f}",
     }
+
+
+def load_turn(url: str, peer_type: type[Peer], rows: Sequence[Row]) -> tuple[float, float, float]:
+    """Seconds for `add`, for the bulk load, and for making its columns. Closing counts."""
+    stored = [row.descriptor for row in rows]
+    with Collection.open(url, collection=PEER) as theirs:
+        peer, project = peer_type(theirs, url, PEER), theirs.schema.project
+        project(stored[:1])
+        start = time.perf_counter()
+        encoded = peer.encode(encode_rows(rows, project(stored)))
+        making = time.perf_counter() - start
+        bulk = seconds(partial(peer.load, encoded)) + seconds(theirs.close)
+    del encoded
+    photos = Collection.open(url, collection=OURS)
+    add = partial(photos.add, stored, [row.id for row in rows], [row.metadata for row in rows])
+    return seconds(add) + seconds(photos.close), bulk, making
 
 
 class Truth:

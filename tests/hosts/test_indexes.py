@@ -60,6 +60,27 @@ def test_an_interrupted_load_gets_its_index_from_the_next_run(postgres):
     assert len(scans()) == 2
 
 
+def test_an_index_is_built_where_shared_memory_is_short(postgres, host_url, name):
+    """A trigger gives the error that a parallel build gets in a default Docker container."""
+    import psycopg
+
+    url, scans = postgres
+    store = attached(f"{url}&application_name={name}")
+    with psycopg.connect(host_url("pgvector"), autocommit=True) as connection:
+        connection.execute(f"""
+            CREATE FUNCTION {name}() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
+                IF current_setting('application_name') = '{name}'
+                    AND current_setting('max_parallel_maintenance_workers') <> '0'
+                THEN RAISE disk_full; END IF;
+            END $$;
+            CREATE EVENT TRIGGER {name} ON ddl_command_start EXECUTE FUNCTION {name}()
+        """)
+        put(store, make_rows(300))
+        connection.execute(f"DROP FUNCTION {name} CASCADE")
+    assert len(scans()) == 2
+    store.close()
+
+
 def test_lancedb_trains_again_as_it_grows_and_merges_small_files(host_url, monkeypatch):
     url = host_url("lancedb")
     monkeypatch.setattr("proxhist_adapters.hosts.lancedb.INDEX_FROM", 300)

@@ -76,7 +76,7 @@ class Postgres(Database):
             cursor.execute(";".join([*statements, comment]), prepare=False)
 
     def open(self, name: str, spaces: Mapping[str, Space]) -> Table:
-        return PostgresTable(self.connections, name, spaces)
+        return PostgresTable(self.client, name, spaces)
 
     def drop(self, name: str) -> None:
         with self.client.cursor(write=True) as cursor:
@@ -157,10 +157,8 @@ class PostgresTable(Table):
             if self._lacks_index(cursor):
                 [(rows,)] = run(cursor, f"SELECT count(*) FROM {self.name}")
                 for column, dimension in self._unindexed.items():
-                    self._connections.allow_build(cursor, rows * (4 * dimension + 1024))
-                    run(
-                        cursor, f'CREATE INDEX ON {self.name} USING hnsw ("{column}" vector_ip_ops)'
-                    )
+                    index = f'CREATE INDEX ON {self.name} USING hnsw ("{column}" vector_ip_ops)'
+                    self._connections.build(cursor, index, rows * (4 * dimension + 1024))
                 run(cursor, f"ANALYZE {self.name}")
 
     def _lacks_index(self, cursor: Cursor) -> bool:

@@ -29,8 +29,9 @@ class Connections(ABC):
         """A cursor to hold from page to page, if there is one to spare."""
         return nullcontext()
 
-    def allow_build(self, cursor: Cursor, memory: int) -> None:  # noqa: B027
-        """Make room for an index of this many bytes, if the connection is ours to set."""
+    def build(self, cursor: Cursor, statement: str, size: int) -> None:
+        """Make an index of about `size` bytes."""
+        run(cursor, statement)
 
     def close(self) -> None:  # noqa: B027
         """Close those that are ours."""
@@ -66,13 +67,14 @@ class OwnConnections(Connections):
             run(cursor, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield cursor
 
-    def allow_build(self, cursor: Cursor, memory: int) -> None:
-        """In one process: a parallel build needs as much of /dev/shm, of which Docker has 64 MB."""
-        run(
-            cursor,
-            f"SET LOCAL maintenance_work_mem = '{min(64 + (memory >> 20), 1024)}MB';"
-            "SET LOCAL max_parallel_maintenance_workers = 0; SET LOCAL statement_timeout = 0",
-        )
+    def build(self, cursor: Cursor, statement: str, size: int) -> None:
+        memory = f"SET LOCAL maintenance_work_mem = '{min(16 + (size >> 20), 1024)}MB'"
+        run(cursor, f"{memory}; SET LOCAL statement_timeout = 0")
+        try:
+            with cursor.connection.transaction():
+                run(cursor, statement)
+        except psycopg.errors.DiskFull:  # a parallel build lives in /dev/shm; Docker's has 64 MB
+            run(cursor, f"SET LOCAL max_parallel_maintenance_workers = 0; {statement}")
 
     def close(self) -> None:
         while self._idle:
