@@ -4,6 +4,8 @@ Entry (k, i, j) is the probability that a pixel at L∞ distance k from one of c
 The auto-correlogram keeps the entries with i = j.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -130,7 +132,7 @@ class AutoCorrelogram(_ProbabilityTable):
         return _onto_sphere((records / np.float32(255)) ** 1.5)  # near the length that d1 gives
 
 
-def _onto_sphere(points: Floats) -> Floats:
+def _onto_sphere(points: NDArray[np.floating[Any]]) -> Floats:
     """Unit vectors. A large constant last coordinate keeps lengths from being normalized away."""
     lifted = np.column_stack([points, np.full(len(points), 4, np.float32)])
     return np.ascontiguousarray(lifted / np.linalg.norm(lifted, axis=1, keepdims=True))

@@ -30,7 +30,7 @@ def count_bins(pixels: Picture) -> NDArray[np.uint16]:
         hue = np.int32(np.float32(HUES) * angle / max(turn, np.float32(1)))
         saturation = np.int32(np.float32(SATURATIONS) * chroma / max(top, np.float32(1)))
         value = np.int32(top) * VALUES >> 8
-        bins[p] = (hue * SATURATIONS + min(saturation, SATURATIONS - 1)) * VALUES + value
+        bins[p] = (hue * SATURATIONS + min(saturation, np.int32(SATURATIONS - 1))) * VALUES + value
     counts = np.zeros(BINS, np.uint16)
     for p in range(len(pixels)):
         counts[bins[p]] += pixels[p, 3] > 0

@@ -4,8 +4,10 @@
 their histograms, and their centroid is the weighted mean.
 """
 
+from typing import Any
+
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.extractor import Floats
@@ -14,6 +16,7 @@ from proxhist_plugin.simd import absolute, load, maximum, splat, total
 
 LANES = 64
 _TINY = np.float32(1e-30)
+_first_member: Any = numbers.trailing_zeros
 
 
 @kernel
@@ -63,7 +66,7 @@ def _fused_histogram(phi: Floats, n: int, rows: int, columns: int, start: int) -
         rest = columns
         while rest:
             bins += load(
-                phi, (trailing_zeros(rows) * n + trailing_zeros(rest)) * stride + start, LANES
+                phi, (_first_member(rows) * n + _first_member(rest)) * stride + start, LANES
             )
             rest &= rest - 1
         rows &= rows - 1

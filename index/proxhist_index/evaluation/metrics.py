@@ -64,7 +64,8 @@ def score_queries(
 
     judged = list(map_in_order(judge, range(len(classes)), workers))
     means = np.mean([figures for _, figures in judged if figures is not None], axis=0)
-    return Metrics(np.array([nmrr for nmrr, _ in judged]), *means[:2].tolist(), means[2:])
+    nmrrs = np.array([nmrr for nmrr, _ in judged])
+    return Metrics(nmrrs, float(means[0]), float(means[1]), means[2:])
 
 
 def shares_won(nmrrs: Sequence[NDArray[np.float64]]) -> list[float]:

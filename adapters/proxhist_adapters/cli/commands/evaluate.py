@@ -61,11 +61,12 @@ def _chosen(names: list[str] | None, settings: dict[str, str]) -> "list[Extracto
     """Each extractor takes the settings that it has. One that none has is an error."""
     from proxhist_plugin.registry import DEFAULT_EXTRACTOR, get_extractor
 
-    own = {name: get_extractor(name).setting_values() for name in names or [DEFAULT_EXTRACTOR]}
+    defaults = map(get_extractor, names or [DEFAULT_EXTRACTOR])
+    own = {type(fex): fex.setting_values() for fex in defaults}
     known = {key for keys in own.values() for key in keys}
     return [
-        get_extractor(name, **{k: v for k, v in settings.items() if k in keys or k not in known})
-        for name, keys in own.items()
+        kind(**{k: v for k, v in settings.items() if k in keys or k not in known})
+        for kind, keys in own.items()
     ]
 
 
