@@ -46,7 +46,7 @@ def measure(name, files, count):
 def main():
     parser = data_parser(__doc__)
     parser.add_argument("--extractors", nargs="+", metavar="NAME", help="default: all")
-    parser.add_argument("--queries", type=int, default=500)
+    parser.add_argument("--queries", type=int, default=300)
     args = parser.parse_args()
     files = pictures(args.data)
     names = args.extractors or [info.name for info in list_extractors() if not info.error]
