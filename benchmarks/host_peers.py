@@ -1,7 +1,6 @@
 """Each host on its own: its bulk load and its bare query, on the columns that proxhist keeps."""
 
 import json
-import struct
 from unittest.mock import patch
 
 from proxhist_adapters.hosts.columns import Columns, record_column, vector_column
@@ -80,9 +79,11 @@ class PostgresPeer(Peer):
         self.connection, self.size = psycopg.connect(url, autocommit=True), None
 
     def encode(self, columns):
+        from proxhist_adapters.hosts.postgres_connections import pack_vector
+
         cells = dict(columns)
         for name in map(vector_column, self.spaces):
-            cells[name] = [_pgvector(vector) for vector in cells[name]]
+            cells[name] = [pack_vector(vector) for vector in cells[name]]
         cells["numbers"] = [b"\1" + json.dumps(row).encode() for row in cells["numbers"]]
         text = {"id": "text", "escaped_id": "text", "metadata": "text", "file": "text"}
         types = [(text | {"terms": "text[]"}).get(name, "bytea") for name in cells]
@@ -198,7 +199,3 @@ PEERS = {
     "chroma": ChromaPeer,
     "milvus": MilvusPeer,
 }
-
-
-def _pgvector(vector) -> bytes:
-    return struct.pack(">HH", len(vector), 0) + vector.astype(">f4").tobytes()

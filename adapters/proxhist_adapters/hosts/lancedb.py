@@ -97,7 +97,8 @@ class LanceTable(Table):
         return self._table
 
     def write(self, columns: Columns) -> None:
-        merge = self.latest.merge_insert("id").when_matched_update_all()
+        # Through the index on `id`, a merge reads every column of the rows not yet in that index.
+        merge = self.latest.merge_insert("id").use_index(False).when_matched_update_all()
         self._tidy(merge.when_not_matched_insert_all().execute(self.arrow(columns)).version)
 
     def patch(self, columns: Columns) -> None:

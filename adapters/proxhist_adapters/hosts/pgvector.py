@@ -15,6 +15,7 @@ from proxhist_adapters.hosts.postgres_connections import (
     Connections,
     Cursor,
     OwnConnections,
+    pack_vector,
     run,
 )
 from proxhist_adapters.hosts.table import INDEX_FROM, PAGE, Database, Table
@@ -25,6 +26,8 @@ from proxhist_plugin.store import Space
 FOLDER_HOLDS = None  # postgresql:///shop is a database on the local socket
 
 _WIDEST_INDEX = 2000  # dimensions; pgvector scans longer vectors
+# Any other column travels as the bytes of its own type's binary form.
+_COPY_TYPES = dict.fromkeys(["id", "escaped_id", "metadata", "file"], "text") | {"terms": "text[]"}
 _CREATING = 0x70726F78  # an advisory lock, since CREATE EXTENSION IF NOT EXISTS can race
 
 
@@ -96,17 +99,23 @@ class PostgresTable(Table):
         }
 
     def write(self, columns: Columns) -> None:
-        names = [f'"{name}"' for name in columns]
-        self._change(
-            f"INSERT INTO {self.name} ({', '.join(names)}) "
-            f"VALUES ({', '.join(map(_placeholder, columns))}) ON CONFLICT (id) "
-            f"DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in names[1:])}",
-            columns,
-        )
+        names = ", ".join(f'"{name}"' for name in columns)
+        changes = ", ".join(f'"{name}" = excluded."{name}"' for name in columns if name != "id")
+        with self._connections.cursor(write=True) as cursor:
+            known = self._select(cursor, ["id"], "id = ANY(%s) LIMIT 1", [columns["id"]])["id"]
+            if known or not self._copy(cursor, names, columns):
+                cursor.executemany(
+                    f"INSERT INTO {self.name} ({names}) "
+                    f"VALUES ({', '.join(map(_placeholder, columns))}) "
+                    f"ON CONFLICT (id) DO UPDATE SET {changes}",
+                    _rows(columns),
+                )
 
     def patch(self, columns: Columns) -> None:
         changes = ", ".join(f"{name} = {_placeholder(name)}" for name in columns if name != "id")
-        self._change(f"UPDATE {self.name} SET {changes} WHERE id = %(id)s", columns)
+        with self._connections.cursor(write=True) as cursor:
+            statement = f"UPDATE {self.name} SET {changes} WHERE id = %(id)s"
+            cursor.executemany(statement, _rows(columns))
 
     def remove(self, keys: list[str]) -> None:
         with self._connections.cursor(write=True) as cursor:
@@ -173,13 +182,28 @@ class PostgresTable(Table):
         rows = run(cursor, f"SELECT {listed} FROM {self.name} WHERE {tail}", values)
         return {name: [row[n] for row in rows] for n, name in enumerate(names)}
 
-    def _change(self, statement: str, columns: Columns) -> None:
-        if "numbers" in columns:
-            columns = columns | {"numbers": [json.dumps(row) for row in columns["numbers"]]}
-        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        with self._connections.cursor(write=True) as cursor:
-            # In one order, so that two writers of the same ids cannot deadlock.
-            cursor.executemany(statement, sorted(rows, key=lambda row: row["id"]))
+    def _copy(self, cursor: Cursor, names: str, columns: Columns) -> bool:
+        """The quick way in, unless another writer has just added one of these ids."""
+        try:
+            with cursor.connection.transaction():
+                statement = f"COPY {self.name} ({names}) FROM STDIN (FORMAT binary)"
+                with cursor.copy(statement) as copy:
+                    copy.set_types([_COPY_TYPES.get(name, "bytea") for name in columns])
+                    for row in _rows(columns):
+                        row |= {n: pack_vector(row[n]) for n in row if n.endswith("_vector")}
+                        row["numbers"] = b"\1" + row["numbers"].encode()  # jsonb, version 1
+                        copy.write_row(list(row.values()))
+        except (psycopg.errors.UniqueViolation, psycopg.errors.FeatureNotSupported):
+            return False  # the second is row-level security, which rules COPY out
+        return True
+
+
+def _rows(columns: Columns) -> list[dict[str, Any]]:
+    """By id, so that two writers of the same ids cannot deadlock."""
+    if "numbers" in columns:
+        columns = columns | {"numbers": [json.dumps(row) for row in columns["numbers"]]}
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return sorted(rows, key=lambda row: row["id"])
 
 
 def search_settings(size: int) -> str:

@@ -104,11 +104,16 @@ class CallersConnection(Connections):
                 yield cursor
 
 
+def pack_vector(vector: Floats) -> bytes:
+    """pgvector's binary form: the length, two unused bytes, and big-endian floats."""
+    return struct.pack(">HH", len(vector), 0) + vector.astype(">f4").tobytes()
+
+
 class _VectorDumper(Dumper):
     format = Format.BINARY
 
     def dump(self, obj: Floats) -> bytes:
-        return struct.pack(">HH", len(obj), 0) + obj.astype(">f4").tobytes()
+        return pack_vector(obj)
 
 
 def _new_cursor(connection: psycopg.Connection[Any]) -> Cursor:
