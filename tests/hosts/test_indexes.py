@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from proxhist_index.conformance.kit import SCHEMA, make_rows, put, unpacked
 from proxhist_plugin.filters import parse_filter
@@ -95,3 +97,15 @@ def test_lancedb_trains_again_as_it_grows_and_merges_small_files(host_url, monke
     assert "ANNSubIndex" in table.search(QUERY, "summary_vector").explain_plan()
     found = store.shortlist("summary", QUERY, 100, parse_filter({"rare": True}))
     assert [id_ for id_, _, _ in unpacked([found])] == [row.id for row in rows[7::50]]
+
+
+@given(st.lists(st.integers(0, 2**64 - 1), min_size=3, max_size=3))
+def test_milvus_prefixes_cover_a_range_and_nothing_else(numbers):
+    milvus = pytest.importorskip(
+        "proxhist_adapters.hosts.milvus", reason="needs the extra 'milvus'"
+    )
+    low, high, other = numbers
+    prefixes = tuple(milvus.binary_prefixes(low, high))
+    assert len(prefixes) <= 126
+    for n in {low - 1, low, high, high + 1, other} - {-1, 2**64}:
+        assert f"{n:064b}".startswith(prefixes) == (low <= n <= high)

@@ -1,4 +1,8 @@
-"""Milvus: `milvus://user:password@host:19530/database`, or `milvus:///folder` for Milvus Lite."""
+"""Milvus: `milvus://user:password@host:19530/database`, or `milvus:///folder` for Milvus Lite.
+
+Terms and numbers share one text field, and every filter is a LIKE on it. Milvus Lite tests ARRAY and
+JSON fields by turning the whole table into Python objects, which takes seconds.
+"""
 
 import json
 import logging
@@ -30,7 +34,6 @@ from proxhist_plugin.store import Space
 FOLDER_HOLDS = "LOCK"
 
 _LONGEST_TEXT = 65_535
-_MOST_TERMS = 4096
 _MOST_RESULTS = 16_384
 # pymilvus pages by pasting the last key into a filter as it is, so keys must need no escapes.
 _PERCENT = str.maketrans({"%": "%25", '"': "%22", "\\": "%5C"})
@@ -103,11 +106,9 @@ class Milvus(Database):
     def create(self, name: str, mark: str, spaces: Mapping[str, Space]) -> None:
         schema = MilvusClient.create_schema()
         schema.add_field("id", DataType.VARCHAR, is_primary=True, max_length=2048)
-        for column in ("escaped_id", "descriptor", "metadata", "file", *map(record_column, spaces)):
+        texts = ("escaped_id", "descriptor", "metadata", "file", "terms")
+        for column in (*texts, *map(record_column, spaces)):
             schema.add_field(column, DataType.VARCHAR, max_length=_LONGEST_TEXT)
-        terms = {"element_type": DataType.VARCHAR, "max_capacity": _MOST_TERMS, "max_length": 32}
-        schema.add_field("terms", DataType.ARRAY, **terms)
-        schema.add_field("numbers", DataType.JSON)
         for label, space in spaces.items():
             schema.add_field(vector_column(label), DataType.FLOAT_VECTOR, dim=space.dimension)
         self.client.create_collection(name, schema=schema, properties={MARK: mark}, **_READ)
@@ -176,16 +177,18 @@ class MilvusTable(Table):
 
 
 def entities(columns: Columns) -> list[dict[str, Any]]:
+    columns = columns | {"id": [key.translate(_PERCENT) for key in columns["id"]]}
     if "numbers" in columns:
-        numbers = [{k: ordinal(v) for k, v in row.items()} for row in columns["numbers"]]
-        columns = columns | {"numbers": numbers}
-    rows = to_documents(columns | {"id": [key.translate(_PERCENT) for key in columns["id"]]})
+        columns["terms"] = [
+            " ".join([*terms, *(f"{key}:{_unsigned(x):064b}" for key, x in numbers.items())])
+            for terms, numbers in zip(columns["terms"], columns.pop("numbers"), strict=True)
+        ]
+    rows = to_documents(columns)
     for row in rows:
-        longest = max(len(value) for value in row.values() if isinstance(value, str))
-        if longest > _LONGEST_TEXT or len(row.get("terms", ())) > _MOST_TERMS:
+        if max(len(value) for value in row.values() if isinstance(value, str)) > _LONGEST_TEXT:
             raise UsageError(
                 f"{row['id']!r} is too large for Milvus, which takes {_LONGEST_TEXT:,} characters "
-                f"in a field and {_MOST_TERMS:,} metadata values in a row"
+                "in a field: about 2,000 values in a row's metadata, or 500 numbers"
             )
     return rows
 
@@ -200,7 +203,28 @@ def _among(keys: list[str]) -> str:
 
 
 def _predicate(where: Conditions) -> str:
-    tests = [f"array_contains_any(terms, {json.dumps(terms)})" for terms in where.any_of]
-    for key, low, high in where.ranges:
-        tests += [f'numbers["{key}"] >= {ordinal(low)}', f'numbers["{key}"] <= {ordinal(high)}']
-    return " and ".join(tests)
+    ranges = [
+        [f"{key}:{bits}" for bits in binary_prefixes(_unsigned(low), _unsigned(high))]
+        or [f"{key}:none"]
+        for key, low, high in where.ranges
+    ]
+    return " and ".join(map(_holds_any, [*where.any_of, *ranges]))
+
+
+def _holds_any(words: list[str]) -> str:
+    """Balanced, since a long chain of `or` would exhaust the parser's stack."""
+    if half := len(words) // 2:
+        return f"({_holds_any(words[:half])} or {_holds_any(words[half:])})"
+    return f'terms like "%{words[0]}%"'
+
+
+def _unsigned(number: float) -> int:
+    return ordinal(number) + 2**63
+
+
+def binary_prefixes(low: int, high: int) -> Iterator[str]:
+    """A 64-bit number starts with one of these just if it lies from `low` to `high`."""
+    while low <= high:
+        free = min((low & -low or 2**63).bit_length(), (high - low + 1).bit_length()) - 1
+        yield f"{low:064b}"[: 64 - free]
+        low += 1 << free
