@@ -49,15 +49,6 @@ FILTERS: dict[str, Callable[[int], dict[str, Any]]] = {  # each search gets anot
     "that keeps 50%": lambda n: {"price": {"gte": n % 50, "lt": n % 50 + 50}},
     "by picture set": lambda n: {"set": ["corel5k", "fashion", "flowers17", "ukbench"][n % 4]},
 }
-BASELINE = """
-import faiss, numba, PIL.Image
-
-@numba.njit(cache=True)
-def kernel(x):
-    return x + 1
-
-kernel(1)
-"""
 
 
 def add_rows(photos: Collection, variants: Variants, numbers: Sequence[int]) -> None:
@@ -143,12 +134,16 @@ def flat_milliseconds(photos: Collection, queries: Sequence[Any]) -> float:
 
 
 def processes(variants: Variants, db: Path) -> Figures:
-    script, proxhist = db.with_name("baseline.py"), Path(sys.executable).with_name("proxhist")
+    from serving import PROXHIST  # which imports this module
+    from startup import BASELINE
+
+    script = db.with_name("baseline.py")
     script.write_text(BASELINE)
+    warm(db)
     commands = {
         "baseline": [sys.executable, script],
-        "search": [proxhist, "search", variants.queries[0], "--db", db],
-        "--help": [proxhist, "--help"],
+        "search": [PROXHIST, "search", variants.queries[0], "--db", db],
+        "--help": [PROXHIST, "--help"],
     }
     run = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
     seconds = side_by_side({name: partial(run, command) for name, command in commands.items()})
@@ -162,6 +157,7 @@ def upkeep(variants: Variants, db: Path) -> Figures:
         return {(path, path.stat().st_mtime_ns) for path in db.rglob("*.faiss")}
 
     before, queries = indexes(), [variants.fex.extract(path) for path in variants.queries[:5]]
+    warm(db)
     with Collection.open(db) as photos:
         figures = {DUPLICATES: timed(photos.duplicates) / 1e3}
         adds = [timed(partial(photos.add, [q], [f"new {n}"])) for n, q in enumerate(queries)]
