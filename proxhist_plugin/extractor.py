@@ -73,7 +73,7 @@ class Extractor(Protocol):
     settings_type: ClassVar[type[Any]] = NoSettings
     settings: Any
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         self.settings = build_settings(self.settings_type, settings, self.name)
 
     @property

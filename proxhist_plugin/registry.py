@@ -72,11 +72,15 @@ def get_extractor(
     **settings: Any,
 ) -> Extractor:
     """The installed extractor of that name, with these settings."""
+    return extractor_class(name, manager)(**settings)
+
+
+def extractor_class(name: str, manager: pluggy.PluginManager | None = None) -> type[Extractor]:
     offers = _offers(manager or plugin_manager(), "proxhist_extractors")
     named = [offer for offer in offers if offer.name == name]
     for offer in named:
         if offer.value is not None and offer.error is None:
-            return offer.value(**settings)
+            return offer.value
     if named:
         raise PluginError(f"the extractor {name!r} cannot be used: {named[0].error}")
     raise PluginError(f"there is no extractor {name!r}; {_what_there_is(offers)}")

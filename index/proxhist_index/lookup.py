@@ -4,15 +4,12 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from proxhist_plugin import Extractor, get_extractor
+from proxhist_plugin import Extractor
+from proxhist_plugin.registry import extractor_class
+
+_class_of = cache(extractor_class)
 
 
 def quick_extractor(name: str, settings: Mapping[str, Any] | None = None) -> Extractor:
     """As `get_extractor`, but the installed packages are scanned only once for each name."""
-    default = _default(name)
-    return type(default)(**settings) if settings else default
-
-
-@cache
-def _default(name: str) -> Extractor:
-    return get_extractor(name)
+    return _class_of(name)(**settings or {})

@@ -6,6 +6,7 @@ from typing import Any
 import pluggy
 
 from proxhist_plugin import CollectionError, Extractor, UsageError, get_extractor
+from proxhist_plugin.registry import extractor_class
 from proxhist_plugin.store import Header
 
 
@@ -13,7 +14,7 @@ def requested_extractor(
     extractor: str | Extractor, settings: Mapping[str, Any], manager: pluggy.PluginManager
 ) -> Extractor:
     if isinstance(extractor, str):
-        return get_extractor(extractor, manager=manager, **settings)
+        return extractor_class(extractor, manager)(**settings)
     if isinstance(extractor, type) or not hasattr(extractor, "setting_values"):
         raise UsageError(f"extractor is a name or what get_extractor returns, not {extractor!r}")
     if settings:
