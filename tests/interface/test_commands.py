@@ -145,7 +145,7 @@ def test_info(data, cli, gallery):
         ("search red.png --db db --sheet red.png", 2, "overwrite"),
         ("search red.png --db db -k 1 --sheet photo7.png", 2, "overwrite"),
         ("compare red.png blue.png --sheet blue.png", 2, "overwrite"),
-        ("compare red.png blue.png --set nothing=1", 2, "nothing"),
+        ("compare red.png blue.png --set manager=1", 2, "no setting"),
         ("palette", 2, "required"),
         ("palette red.png --where shop=a", 2, "--db"),
         ("serve --db db --port 70000", 2, "port"),

@@ -19,9 +19,9 @@ def add_extractor(parser: ArgumentParser) -> None:
 
 def chosen_extractor(args: Namespace) -> "Extractor":
     """What `add_extractor` asked for."""
-    from proxhist_plugin.registry import DEFAULT_EXTRACTOR, get_extractor
+    from proxhist_plugin.registry import DEFAULT_EXTRACTOR, extractor_class
 
-    return get_extractor(args.extractor or DEFAULT_EXTRACTOR, **dict(args.settings))
+    return extractor_class(args.extractor or DEFAULT_EXTRACTOR)(**dict(args.settings))
 
 
 def add_settings(parser: ArgumentParser) -> None:
