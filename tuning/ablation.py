@@ -6,7 +6,7 @@ import numpy as np
 
 from proxhist_index.evaluation.metrics import fixed_shuffle, score_matrix
 from proxhist_plugin.default.model import Placement, Projection
-from tuning.corpus import ORIGINAL, Corpus, PictureSet
+from tuning.corpus import ORIGINAL, Corpus
 from tuning.crowding import distances, fit_crowding
 from tuning.landmarks import make_records, no_crowding
 from tuning.placement import Recipe, fit_placement
@@ -26,9 +26,9 @@ def print_ablation(corpus: Corpus) -> None:
     for name, nth in HELD_OUT.items():
         pictures = seen.pop(name)
         held = pictures.labels % nth == 0
-        unseen[name] = _part(pictures, fixed_shuffle(np.flatnonzero(held)))
+        unseen[name] = pictures.part(fixed_shuffle(np.flatnonzero(held)))
         if not held.all():
-            seen[name] = _part(pictures, np.flatnonzero(~held))
+            seen[name] = pictures.part(np.flatnonzero(~held))
     corpus = replace(corpus, sets=seen)
 
     def show(title: str, placement: Placement, crowding: tuple[Projection, np.ndarray]) -> None:
@@ -44,7 +44,3 @@ def print_ablation(corpus: Corpus) -> None:
         placement = fit_placement(corpus, recipe)
         show(title, placement, no_crowding())
     show("all, with crowding", placement, fit_crowding(corpus, placement))
-
-
-def _part(pictures: PictureSet, rows: np.ndarray) -> PictureSet:
-    return PictureSet(pictures.measurements[rows], pictures.labels[rows])

@@ -24,6 +24,11 @@ _DRAWINGS = 600
 class PictureSet:
     measurements: np.ndarray  # (pictures, columns)
     labels: np.ndarray
+    meanings: np.ndarray | None = None  # unit vectors from `teacher.py`
+
+    def part(self, rows: np.ndarray) -> "PictureSet":
+        meanings = None if self.meanings is None else self.meanings[rows]
+        return PictureSet(self.measurements[rows], self.labels[rows], meanings)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,11 @@ class Corpus:
     sets: dict[str, PictureSet]
     flats: np.ndarray  # rows of `variants.flat_series`
     patterns: np.ndarray  # rows of `variants.pattern_series`
+
+    @property
+    def drawings(self) -> np.ndarray:
+        """Those that are no near copies of each other."""
+        return np.c_[self.flats[:, [0, -1]], self.patterns[:, :3]].ravel()
 
 
 def load_corpus(data: Path, cache: Path) -> Corpus:
@@ -53,11 +63,7 @@ def load_corpus(data: Path, cache: Path) -> Corpus:
     folder = cache / name.hexdigest()[:12]
 
     def cached(name: str, row: Callable, items: list) -> np.ndarray:
-        file = folder / f"{name}.npy"
-        if not file.exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            np.save(file, np.stack(list(map_in_order(row, items))))
-        return np.load(file)
+        return _cached(folder / f"{name}.npy", lambda: np.stack(list(map_in_order(row, items))))
 
     def drawn(series: Callable) -> np.ndarray:
         rngs = [np.random.default_rng(seed) for seed in range(_DRAWINGS)]
@@ -68,5 +74,24 @@ def load_corpus(data: Path, cache: Path) -> Corpus:
         paths = sorted((data / name).glob("*/*"))
         paths = [path for path in paths if name != "corel5k" or path.parent.name not in RESCANS]
         labels = np.unique([path.parent.name for path in paths], return_inverse=True)[1]
-        sets[name] = PictureSet(cached(name, copies, paths), labels)
+        meanings = _meanings(paths, cache) if name == "corel5k" else None
+        sets[name] = PictureSet(cached(name, copies, paths), labels, meanings)
     return Corpus(sets, drawn(variants.flat_series), drawn(variants.pattern_series))
+
+
+def _cached(file: Path, make: Callable[[], np.ndarray]) -> np.ndarray:
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        np.save(file, make())
+    return np.load(file)
+
+
+def _meanings(paths: list[Path], cache: Path) -> np.ndarray:
+    def embed() -> np.ndarray:
+        from tuning import teacher  # slow to import
+
+        return teacher.embed(paths)
+
+    vectors = _cached(cache / f"meanings-{len(paths)}.npy", embed)
+    vectors -= vectors.mean(axis=0)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -1,6 +1,7 @@
 """Fit the estimate of a picture's crowding, and set the scale of the distance.
 
-Crowding is a power of 1 / r, where r is the mean plain sum to the nearest pictures of a bank.
+Crowding is a product of powers of (1 − r) / r, where r is the mean plain sum to the few, or the
+many, nearest pictures of a bank.
 """
 
 import numpy as np
@@ -17,8 +18,7 @@ from tuning.landmarks import all_matches, choose_landmarks, make_records, no_cro
 NEAREST_PHOTO = 0.27  # the median distance to the nearest other of 1,000 photos
 
 _BANK = {"corel5k": 1500, "ukbench": 200, "flowers17": 150, "fashion": 150}
-_NEIGHBORS = 20
-_POWER = 1.0
+_POWERS = {10: 0.25, 250: 0.33}  # by the number of neighbors
 _BLOCKS = (2, 7, 7)
 _STEPS = 3000
 
@@ -36,7 +36,8 @@ def distances(queries: np.ndarray, records: np.ndarray, mix: np.ndarray) -> np.n
 def fit_crowding(corpus: Corpus, placement: Placement) -> tuple[Projection, np.ndarray]:
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
-    bank, others = [], [corpus.flats[:, [0, -1]].ravel(), corpus.patterns[:, :3].ravel()]
+    drawings = corpus.drawings
+    bank, others = [], [drawings]
     for name, pictures in corpus.sets.items():
         shuffled = rng.permutation(pictures.measurements)
         bank.append(shuffled[: _BANK[name], ORIGINAL])
@@ -44,8 +45,11 @@ def fit_crowding(corpus: Corpus, placement: Placement) -> tuple[Projection, np.n
     bank, others = (
         make_records(np.concatenate(m), placement, no_crowding()) for m in (bank, others)
     )
-    nearest = np.partition(distances(others, bank, placement.mix), _NEIGHBORS)[:, :_NEIGHBORS]
-    target = torch.from_numpy(-_POWER * np.log(nearest.mean(axis=1)))
+    nearest = np.sort(distances(others, bank, placement.mix))
+    logs = [power * np.log(1 / nearest[:, :n].mean(axis=1) - 1) for n, power in _POWERS.items()]
+    target = torch.from_numpy(sum(logs))
+    limits = target[len(drawings) :].quantile(torch.tensor([0.01, 0.99]))  # drawings lie far out
+    target = target.clamp(min=limits[0] - 0.2)
 
     projection = choose_landmarks(others, _BLOCKS)
     matches = torch.from_numpy(all_matches(others, projection))[:, :-1]
@@ -64,9 +68,7 @@ def fit_crowding(corpus: Corpus, placement: Placement) -> tuple[Projection, np.n
     with torch.no_grad():
         weights = first.weight.T / scale
         matrix = torch.cat([weights, (first.bias - mean @ weights)[None]])
-        out = torch.cat(
-            [second.weight[0], second.bias, torch.zeros(1), target.quantile(0.99)[None]]
-        )
+        out = torch.cat([second.weight[0], second.bias, limits])
     projection, out = projection._replace(matrix=matrix.numpy()), out.numpy()
 
     photos = rng.choice(corpus.sets["corel5k"].measurements[:, ORIGINAL], 1000, replace=False)

@@ -20,7 +20,7 @@ GROUPS = {
 _SEES = ((), ("color", "own"), ("color", "place", "proximity"))  # mismatch is only scaled
 _HIDDEN = (0, 48, 48)
 _COLOR_SCALES = (0.06, 0.05, 0.025)  # where each penalty starts, for one unit of damped CIELAB
-_NOISE = 0.15  # standard deviations, added to a picture's features while fitting
+_NOISE = 0.33  # standard deviations, added to a picture's features while fitting
 _LEAST_SHARE = 0.15  # of any penalty in the mix
 
 Placed = list[tuple[Tensor, Tensor]]  # each penalty's coordinates (n, colors, axes) and amplitudes

@@ -12,23 +12,24 @@ from tuning.corpus import FIRST_VIEW, ORIGINAL, RECOMPRESSED, RESIZED, VIEWS, Co
 from tuning.network import Network, Placed
 from tuning.variants import PATTERNS
 
-# One task a step, in turn. In "views", a picture's class is its own other views.
+# One task a step, in turn. A set's name stands for its classes. In "views", what is relevant to a
+# picture is its own other views, and in "meanings", its nearest by the teacher's embedding.
 _TASKS = (
-    *("corel5k", "views", "corel5k", "flowers17", "views"),
-    *("corel5k", "ukbench", "corel5k", "views", "fashion"),
+    *("corel5k", "meanings", "corel5k", "flowers17", "views", "corel5k"),
+    *("meanings", "ukbench", "corel5k", "fashion"),
 )
 _BATCH = 192
 _COPIES = 24
-_COPY_MARGIN = 2.6  # log-odds between a copy and the nearest picture of another class
+_COPY_MARGIN = 2.2  # log-odds between a copy and the nearest picture that is not relevant
 _FLAT_LIMITS = (0.015, 0.03, 0.035)  # plain sums: one level off, faint noise, the smallest patch
 
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 1500
+    steps: int = 1000
     rate: float = 0.01
     decay: float = 1.0
-    steadiness: float = 0.2  # the weight of changed copies
+    steadiness: float = 0.6  # the weight of changed copies
     drawings: float = 0.08  # the weight of flat pictures and patterns
     without: tuple[str, ...] = ()  # groups of features
     seed: int = 0
@@ -44,7 +45,7 @@ def fit_placement(corpus: Corpus, recipe: Recipe) -> Placement:
     rng, sets = np.random.default_rng(recipe.seed), corpus.sets
     photos = np.concatenate([s.measurements for name, s in sets.items() if name != "fashion"])
     net = Network(photos[:, ORIGINAL], recipe.without)
-    tasks = [task for task in _TASKS if task in sets or task == "views"]
+    tasks = [task for task in _TASKS if task in sets or task in ("views", "meanings")]
     sharpness = {task: torch.tensor(1.5, requires_grad=True) for task in tasks}
     scalars = [net.stretch, net.evenness, net.shares, *sharpness.values()]
     groups = [
@@ -60,7 +61,7 @@ def fit_placement(corpus: Corpus, recipe: Recipe) -> Placement:
     trouble = np.ones(len(photos))  # copies that moved far are drawn again sooner
     for step in range(recipe.steps):
         task = tasks[step % len(tasks)]
-        batch, labels = _views(sets, rng) if task == "views" else _classes(sets[task], rng)
+        batch, relevant = _draw(task, sets, rng)
         copied = rng.choice(len(photos), _COPIES, p=trouble / trouble.sum())
         extras = [
             photos[copied][:, [ORIGINAL, RECOMPRESSED, RESIZED]],
@@ -72,10 +73,9 @@ def fit_placement(corpus: Corpus, recipe: Recipe) -> Placement:
         copies, flats, patterns = (r.view(e.shape) for r, e in zip(rows, extras, strict=True))
 
         odds = log_odds(net.all_pairs(placed, len(batch)))
-        same = torch.tensor(labels[:, None] == labels)
-        loss = _ranking_loss(-odds * sharpness[task].exp(), same)
+        loss = _ranking_loss(-odds * sharpness[task].exp(), relevant)
         if task != "fashion":  # whose pictures all lie close
-            nearest = odds.masked_fill(same, np.inf).min(1).values.mean()
+            nearest = odds.masked_fill(relevant, np.inf).min(1).values.mean()
             moved = log_odds(net.pairs(placed, copies[:, :1], copies[:, 1:]))
             excess = _hinge(moved - nearest + _COPY_MARGIN)
             trouble[copied] = 0.3 + 20 * excess.detach().max(1).values.numpy()
@@ -87,6 +87,23 @@ def fit_placement(corpus: Corpus, recipe: Recipe) -> Placement:
         optimizer.step()
         schedule.step()
     return net.placement()
+
+
+def _draw(
+    task: str, sets: dict[str, PictureSet], rng: np.random.Generator
+) -> tuple[np.ndarray, Tensor]:
+    """A batch, and which of its pictures are relevant to each."""
+    if task == "views":
+        batch, rows = _views(sets, rng)
+        return batch, torch.tensor(rows[:, None] == rows)
+    pictures = sets["corel5k" if task == "meanings" else task]
+    batch, rows = _classes(pictures, rng)
+    same = torch.tensor(pictures.labels[rows, None] == pictures.labels[rows])
+    if task != "meanings":
+        return batch, same
+    meanings = torch.from_numpy(pictures.meanings[rows])
+    nearest = (meanings @ meanings.T + 0.1 * same).topk(9).indices  # itself, and eight
+    return batch, torch.zeros_like(same).scatter_(1, nearest, True)
 
 
 def _some_classes(pictures: PictureSet, count: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -101,7 +118,7 @@ def _classes(pictures: PictureSet, rng: np.random.Generator) -> tuple[np.ndarray
     rows = np.concatenate([rng.choice(members, each, replace=False) for members in classes])
     changed = rng.integers(RECOMPRESSED, FIRST_VIEW + VIEWS, len(rows))
     columns = np.where(rng.random(len(rows)) < 0.3, changed, ORIGINAL)
-    return pictures.measurements[rows, columns], pictures.labels[rows]
+    return pictures.measurements[rows, columns], rows
 
 
 def _views(sets: dict[str, PictureSet], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -117,10 +134,10 @@ def _hinge(excess: Tensor) -> Tensor:
     return softplus(excess, beta=3)
 
 
-def _ranking_loss(scores: Tensor, same: Tensor) -> Tensor:
+def _ranking_loss(scores: Tensor, relevant: Tensor) -> Tensor:
     """Contrastive: each relevant picture against all that are not."""
-    rivals = torch.logsumexp(scores.masked_fill(same, -1e9), 1, keepdim=True)
-    return softplus(rivals - scores)[same & ~torch.eye(len(same), dtype=torch.bool)].mean()
+    rivals = torch.logsumexp(scores.masked_fill(relevant, -1e9), 1, keepdim=True)
+    return softplus(rivals - scores)[relevant & ~torch.eye(len(scores), dtype=torch.bool)].mean()
 
 
 def _flat_loss(net: Network, placed: Placed, rows: Tensor) -> Tensor:

@@ -27,10 +27,9 @@ def fit_summary(
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
     photos = np.concatenate([pictures.measurements for pictures in corpus.sets.values()])
-    drawn = np.c_[corpus.flats[:, [0, -1]], corpus.patterns[:, :3]].ravel()
     # A group holds one form of each picture, so that no neighbor is only a copy.
     groups = [
-        make_records(np.r_[rng.choice(drawn, 120), group], placement, crowding)
+        make_records(np.r_[rng.choice(corpus.drawings, 120), group], placement, crowding)
         for column in (ORIGINAL, *range(FIRST_VIEW, photos.shape[1]))
         for group in np.array_split(rng.permutation(photos[:, column]), len(photos) // _GROUP)
     ]
