@@ -3,6 +3,8 @@
 import json
 from unittest.mock import patch
 
+import numpy as np
+
 from proxhist_adapters.hosts.columns import Columns, record_column, vector_column
 
 ID_AND_METADATA = ["id", "escaped_id", "metadata"]
@@ -157,7 +159,16 @@ class ChromaPeer(Peer):
         return self.table.collections[space].query([vector], n_results=size, include=["metadatas"])
 
     def index_evidence(self, search):
-        return f"HNSW is its only search: {self.table.collections['summary'].configuration['hnsw']}"
+        """Chroma shows no plan. But a scan would miss nothing, so misses prove the graph."""
+        collection, missed = self.table.collections["summary"], 0
+        offsets = range(0, collection.count(), 10_000)
+        pages = [collection.get(limit=10_000, offset=n, include=["embeddings"]) for n in offsets]
+        ids = np.concatenate([page["ids"] for page in pages])
+        vectors = np.concatenate([page["embeddings"] for page in pages])
+        for query in np.random.default_rng(0).normal(size=(20, vectors.shape[1])):
+            found = collection.query([query], n_results=100, include=[])["ids"][0]
+            missed += len(set(ids[np.argsort(-vectors @ query)[:100]]) - set(found))
+        return f"misses {missed} of the 2,000 rows that a scan gives for 20 random vectors"
 
 
 class MilvusPeer(Peer):

@@ -107,6 +107,9 @@ class Chroma(Database):
 
 
 class ChromaTable(Table):
+    batch_bytes = 22 << 20  # a request stops at 40 MB
+    batch_rows = 4096  # and at 5,461 rows
+
     def __init__(self, collections: dict[str, Any]) -> None:
         self.collections = collections  # by space; the main one is last
         self._main = list(collections.values())[-1]

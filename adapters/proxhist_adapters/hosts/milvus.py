@@ -1,7 +1,7 @@
 """Milvus: `milvus://user:password@host:19530/database`, or `milvus:///folder` for Milvus Lite.
 
-Terms and numbers share one text field, and every filter is a LIKE on it. Milvus Lite tests ARRAY and
-JSON fields by turning the whole table into Python objects, which takes seconds.
+Terms and numbers share one text field, and every filter is a LIKE on it. Milvus Lite tests ARRAY
+and JSON fields by turning the whole table into Python objects, which takes seconds.
 """
 
 import json
