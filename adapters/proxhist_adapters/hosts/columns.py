@@ -33,7 +33,7 @@ TRUTH = (*IDENTITY, "descriptor", "metadata", "file")
 
 _LONGEST_KEY = 512  # bytes; PostgreSQL's B-tree stops at about 2,700
 _HASHED = "#id:"
-_LARGEST = 1e308  # beyond every number in `filters.numbers`, and finite for hosts that speak JSON
+LARGEST = 1e308  # beyond every number in `filters.numbers`, and finite for hosts that speak JSON
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ def conditions_of(where: Filter) -> Conditions:
 
 
 def _finite(bound: float) -> float:
-    return min(max(bound, -_LARGEST), _LARGEST) + 0.0
+    return min(max(bound, -LARGEST), LARGEST) + 0.0
 
 
 def digest(text: str) -> str:

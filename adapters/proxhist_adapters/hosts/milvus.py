@@ -17,6 +17,7 @@ from pymilvus import DataType, MilvusClient
 
 from proxhist_adapters.hosts.address import Address
 from proxhist_adapters.hosts.columns import (
+    LARGEST,
     Columns,
     Conditions,
     from_documents,
@@ -35,6 +36,7 @@ FOLDER_HOLDS = "LOCK"
 
 _LONGEST_TEXT = 65_535
 _MOST_RESULTS = 16_384
+_WIDEST_SEARCH = 32_768
 # pymilvus pages by pasting the last key into a filter as it is, so keys must need no escapes.
 _PERCENT = str.maketrans({"%": "%25", '"': "%22", "\\": "%5C"})
 _BRIEF: dict[str, Any] = {"retry_times": 5}  # by default, a dead server is tried for four minutes
@@ -163,16 +165,20 @@ class MilvusTable(Table):
         self, space: str, vector: Floats, size: int, where: Conditions, names: Sequence[str]
     ) -> Columns:
         size = min(size, _MOST_RESULTS)
-        [hits] = self._client.search(
-            self.name,
-            [vector],
-            _predicate(where),
-            size,
-            list(names),
-            {"metric_type": "IP", "params": {"ef": max(size, 64)}},
-            anns_field=vector_column(space),
-            **_READ,
-        )
+        # Under a filter, Milvus Lite's walk through the graph may end before it has `size` rows.
+        for breadth in (max(size, 64), _WIDEST_SEARCH):
+            [hits] = self._client.search(
+                self.name,
+                [vector],
+                _predicate(where),
+                size,
+                list(names),
+                {"metric_type": "IP", "params": {"ef": breadth}},
+                anns_field=vector_column(space),
+                **_READ,
+            )
+            if len(hits) == size or not where:
+                break
         return _columns((hit["entity"] | {"id": hit["id"]} for hit in hits), names)
 
 
@@ -219,6 +225,9 @@ def _holds_any(words: list[str]) -> str:
 
 
 def _unsigned(number: float) -> int:
+    """The open end of a range goes to the very end, where few prefixes cover it."""
+    if abs(number) == LARGEST:
+        return 0 if number < 0 else 2**64 - 1
     return ordinal(number) + 2**63
 
 
