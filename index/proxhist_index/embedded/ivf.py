@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_index.embedded.columns import Selection
-from proxhist_index.embedded.kernels import walk_lists
+from proxhist_index.embedded.kernels import code_products, walk_lists
 from proxhist_index.embedded.ledger import Ledger, Slots
+from proxhist_plugin.compiled import frozen
 from proxhist_plugin.extractor import Floats
 
 _TRAILER = struct.Struct("<qqq")  # slots covered, the last one's key, rows when trained
@@ -25,7 +26,8 @@ _CHECKSUM_BLOCK = 4096
 _SAMPLES_A_LIST = 40
 _ADD_CHUNK = 16384
 _LEAST_SCAN = 4096  # rows; looking at fewer saves no time worth having
-_DENSE = 1 / 3  # a filter that keeps this share can be applied to what FAISS returns
+_NEARLY = 1.9  # times the gap to the nearest list
+_DENSE = 1 / 6  # a filter that keeps this share can be applied to what FAISS returns
 
 Decode = Callable[[Slots], Floats]
 
@@ -37,6 +39,15 @@ class Ivf:
         self.covered, self.last_key, self.trained_on = covered, last_key, trained_on
         self._index = index
         self._lists: Any = faiss.downcast_index(index.index)
+        self._rows = index.ntotal
+        rotation: Any = faiss.downcast_VectorTransform(index.chain.at(0))
+        self._rotation = faiss.vector_to_array(rotation.A).reshape(index.d, index.d)
+        means = self._lists.quantizer.reconstruct_n(0, self._lists.nlist)
+        self._lengths = np.maximum(np.linalg.norm(means, axis=1), np.float32(1e-30))
+        directions = means / self._lengths[:, None]
+        # Every query reads them all, so they are kept at 8 bits.
+        self._step = np.abs(directions).max(initial=1e-30) / np.float32(127)
+        self._directions = frozen(np.rint(directions / self._step).astype(np.int8))
 
     @classmethod
     def train(cls, ledger: Ledger, decode: Decode) -> Self:
@@ -80,15 +91,14 @@ class Ivf:
     def candidates(self, query: Floats, size: int, selection: Selection) -> Slots:
         """Covered slots of the selection, at least `size` if there are, that hold the nearest."""
         mask, share = selection.mask, selection.count / len(selection.mask)
-        probes = self._probes(size)
         if share >= _DENSE:
-            spare = size // 2 + 200  # FAISS's codes are coarse, and the caller's vectors are not
-            slots = self._search(query, int((size + spare) / share), int(probes / share**0.5))
+            spare = size // 4 + 150  # FAISS's codes are coarse, and the caller's vectors are not
+            slots = self._search(query, int((size + spare) / share), self._probes(size / share))
             slots = slots[(slots >= 0) & (slots < len(mask))]
             slots = slots[mask[slots]]
             if len(slots) >= size + spare // 2:
                 return slots
-        wanted = max(probes * self._lists.ntotal // self._lists.nlist // 2, _LEAST_SCAN, 4 * size)
+        wanted = max(int(self._probes(size) * self._rows / len(self._directions)), 4 * size)
         if selection.count <= wanted:
             return np.flatnonzero(mask[: self.covered])
         return self._walk(query, wanted, selection)
@@ -123,25 +133,40 @@ class Ivf:
             return None
         return cls(index, *_TRAILER.unpack(trailer))
 
-    def _probes(self, size: int) -> int:
-        """How many lists to scan for a shortlist of `size`."""
-        lists, rows = self._lists.nlist, self._lists.ntotal
-        return math.ceil(max(0.75 * lists**0.25 * size**0.5, _LEAST_SCAN * lists / rows))
+    def _probes(self, size: float) -> int:
+        """How many lists to scan at least, for a shortlist of `size`."""
+        lists = len(self._directions)
+        return math.ceil(max(0.375 * lists**0.25 * size**0.5, _LEAST_SCAN * lists / self._rows))
+
+    def _compare(self, query: Floats) -> tuple[Floats, Floats, Floats]:
+        """The rotated query; its product with each list's direction; and 1 less their cosine."""
+        rotated = np.vecdot(self._rotation, query)  # `@` would wake the threads of BLAS
+        products = np.empty(len(self._directions), np.float32)
+        code_products(self._directions, rotated * self._step, products)
+        return rotated, products, 1 - products / max(math.sqrt(query @ query), 1e-30)
 
     def _search(self, query: Floats, count: int, probes: int) -> Slots:
-        parameters = faiss.SearchParametersIVF()
-        parameters.nprobe = min(probes, self._lists.nlist)
-        with _one_thread():
-            return self._index.search(query[None], count, params=parameters)[1][0]
+        """A query unlike any row has many lists nearly as near as the nearest, and needs them."""
+        rotated, products, gaps = self._compare(query)
+        near = int(np.count_nonzero(gaps <= _NEARLY * gaps.min()))
+        probes = min(max(probes, min(near, 8 * probes, len(gaps) // 5)), len(gaps))
+        lists = np.argpartition(gaps, probes - 1)[:probes]
+        lists = lists[np.argsort(gaps[lists])]
+        products, scores = products[lists] * self._lengths[lists], np.empty(count, np.float32)
+        slots, parameters = np.empty(count, np.int64), faiss.SearchParametersIVF()
+        parameters.nprobe = probes
+        arrays = map(faiss.swig_ptr, (lists, products, scores, slots))
+        with _one_thread():  # the Python wrapper of this call takes no parameters
+            self._lists.search_preassigned_c(
+                1, faiss.swig_ptr(rotated), count, *arrays, False, parameters
+            )
+        return slots
 
     def _walk(self, query: Floats, wanted: int, selection: Selection) -> Slots:
         """The selection's slots in the nearest lists, however far it takes to find enough."""
-        with _one_thread():
-            rotated = self._index.chain.at(0).apply(query[None])
-            order = self._lists.quantizer.search(rotated, self._lists.nlist)[1][0]
-        members, starts = self._members
+        order, (members, starts) = np.argsort(self._compare(query)[2]), self._members
         out = np.empty(wanted + np.diff(starts).max() + 1, np.int64)
-        return out[: walk_lists(members, starts, order[order >= 0], selection.mask, wanted, out)]
+        return out[: walk_lists(members, starts, order, selection.mask, wanted, out)]
 
     @functools.cached_property
     def _members(self) -> tuple[NDArray[np.int32], Slots]:
@@ -165,7 +190,7 @@ def _one_thread() -> Iterator[None]:
 
 @contextmanager
 def _by_distance(index: Any) -> Iterator[Any]:
-    """Rows join the list whose mean is nearest, though queries rank lists by inner product."""
+    """Rows join the list whose mean is nearest, though their codes are scored by inner product."""
     lists: Any = faiss.downcast_index(index.index)
     lists.quantizer.metric_type = faiss.METRIC_L2
     yield lists

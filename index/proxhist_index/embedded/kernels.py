@@ -62,14 +62,33 @@ def gather(words: Words, slots: Slots, keys: Keys, salt: int, out: Words, sound:
     """Copy the entries at `slots`, less their seals, and note whether each seal holds."""
     width = words.shape[1]
     for n in range(len(slots)):
-        ahead = slots[min(n + 3, len(slots) - 1)]
+        ahead = slots[min(n + 12, len(slots) - 1)]  # finding a page takes longer than reading it
         _prefetch(keys, ahead)
+        _prefetch(words, ahead * width)
+        _prefetch(words, ahead * width + width - 1)
+        ahead = slots[min(n + 2, len(slots) - 1)]
         for column in range(0, width, 16):
             _prefetch(words, ahead * width + column)
         slot = slots[n]
         for column in range(width - 1):
             out[n, column] = words[slot, column]
         sound[n] = words[slot, width - 1] == _seal(words, slot, keys[slot] ^ salt)
+
+
+@kernel
+def _dot(codes: NDArray[np.int8], offset: int, query: Floats) -> np.float32:
+    sums = simd.splat(np.float32(0), LANES)
+    for start in range(0, len(query), LANES):
+        values = simd.convert(simd.load(codes, offset + start, LANES), np.float32)
+        sums = simd.muladd(values, simd.load(query, start, LANES), sums)
+    return simd.total(sums)
+
+
+@kernel
+def code_products(codes: NDArray[np.int8], query: Floats, out: Floats) -> None:
+    """`codes @ query`."""
+    for row in range(len(out)):
+        out[row] = _dot(codes, row * len(query), query)
 
 
 @kernel
@@ -86,16 +105,12 @@ def inner_products(
     """Score the vectors at `slots`; the first three arrays are one memory. Do all seals hold?"""
     width, sound = words.shape[1], True
     for n in range(len(slots)):
-        ahead = slots[min(n + 8, len(slots) - 1)]
+        ahead = slots[min(n + 16, len(slots) - 1)]
         _prefetch(keys, ahead)
         for column in range(0, width + 15, 16):
             _prefetch(words, ahead * width + min(column, width - 1))
         slot = slots[n]
-        sums = simd.splat(np.float32(0), LANES)
-        for start in range(0, len(query), LANES):
-            values = simd.convert(simd.load(codes, 4 * slot * width + start, LANES), np.float32)
-            sums = simd.muladd(values, simd.load(query, start, LANES), sums)
-        out[n] = simd.total(sums) * scales[slot, width - 2]
+        out[n] = _dot(codes, 4 * slot * width, query) * scales[slot, width - 2]
         sound &= words[slot, width - 1] == _seal(words, slot, keys[slot] ^ salt)
     return sound
 

@@ -186,6 +186,7 @@ class EmbeddedStore:
             with self.database.writing() as db:
                 tables.write_header(db, dataclasses.replace(stored, summary_version=version))
             self._sweep()
+            self._tidy(SETTLED)
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[Connection, Ledger]]:
