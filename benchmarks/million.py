@@ -96,6 +96,7 @@ def searches(variants: Variants, db: Path) -> Figures:
         kinds = {f"search {name}": [(q, None) for q in qs] for name, qs in COLOR_SEARCHES.items()}
         for name, where in FILTERS.items():
             kinds[f"filter {name}"] = [(query, where(n)) for n, query in enumerate(queries[::4])]
+        warm(db)
         for name, kind in kinds.items():
             figures[f"{name} / plain search"] = np.median(latencies(photos, kind * 3)) / median
         figures["search, own memory, MB"] = megabytes("RssAnon")
@@ -103,6 +104,7 @@ def searches(variants: Variants, db: Path) -> Figures:
         flat = flat_milliseconds(photos, [query for query, _ in fresh[:20]])
         figures |= {"exact scan, ms": exact, "exact scan / search": exact / median}
         figures |= {"IndexFlatIP, ms": flat, "IndexFlatIP / search": flat / median}
+        warm(db)
         figures["recall, %"] = recall(photos, [(query, None) for query in queries])
         return figures | {f"recall, {name}, %": recall(photos, k) for name, k in kinds.items()}
 
@@ -130,7 +132,12 @@ def flat_milliseconds(photos: Collection, queries: Sequence[Any]) -> float:
     flat = faiss.IndexFlatIP(fex.summary_length)
     for page in photos.store.scan_records(SUMMARY):
         flat.add(fex.summarize(page.records))
-    return np.median([timed(partial(flat.search, fex.summary(q)[None], 10)) for q in queries])
+    medians = []
+    for threads in (1, faiss.omp_get_max_threads()):  # the peer gets whichever suits it
+        faiss.omp_set_num_threads(threads)
+        asks = [partial(flat.search, fex.summary(query)[None], 10) for query in queries]
+        medians.append(np.median([timed(ask) for ask in asks]))
+    return min(medians)
 
 
 def processes(variants: Variants, db: Path) -> Figures:
@@ -233,8 +240,8 @@ def main() -> None:
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     variants, sizes = Variants.of(get_extractor(), args.data, args.work), sorted(args.sizes)
-    variants.make(sizes[-1])
-    measure(variants, args.work / "rows-warm-up", 1000)  # compiles every kernel
+    variants.make(max(sizes[-1], 10_000))
+    measure(variants, args.work / "rows-warm-up", 10_000)  # compiles every kernel
     columns = [measure(variants, args.work / f"rows-{size}", size) for size in sizes]
     rows = [(name, *(shown(column[name]) for column in columns)) for name in columns[0]]
     for name in (BUILD, MEDIAN, DUPLICATES):

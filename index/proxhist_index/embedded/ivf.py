@@ -25,7 +25,7 @@ _TRAILER = struct.Struct("<qqq")  # slots covered, the last one's key, rows when
 _CHECKSUM_BLOCK = 4096
 _SAMPLES_A_LIST = 40
 _ADD_CHUNK = 16384
-_LEAST_SCAN = 4096  # rows; looking at fewer saves no time worth having
+_LEAST_SCAN = 8192  # rows; looking at fewer saves no time worth having
 _NEARLY = 1.9  # times the gap to the nearest list
 _DENSE = 1 / 6  # a filter that keeps this share can be applied to what FAISS returns
 
@@ -88,8 +88,11 @@ class Ivf:
         """Keys have random gaps, so one key vouches for the history before it."""
         return self.covered <= len(ledger) and ledger.keys[self.covered - 1] & ~1 == self.last_key
 
-    def candidates(self, query: Floats, size: int, selection: Selection) -> Slots:
-        """Covered slots of the selection, at least `size` if there are, that hold the nearest."""
+    def candidates(self, query: Floats, size: int, selection: Selection) -> tuple[Slots, int]:
+        """Covered slots of the selection, at least `size` if there are, that hold the nearest.
+
+        The second value says how many of them, from the start, are sure to be among those.
+        """
         mask, share = selection.mask, selection.count / len(selection.mask)
         if share >= _DENSE:
             spare = size // 4 + 150  # FAISS's codes are coarse, and the caller's vectors are not
@@ -97,11 +100,11 @@ class Ivf:
             slots = slots[(slots >= 0) & (slots < len(mask))]
             slots = slots[mask[slots]]
             if len(slots) >= size + spare // 2:
-                return slots
-        wanted = max(int(self._probes(size) * self._rows / len(self._directions)), 4 * size)
+                return slots, size // 2
+        wanted = max(2 * self._probes(size) * self._rows // len(self._directions), 4 * size)
         if selection.count <= wanted:
-            return np.flatnonzero(mask[: self.covered])
-        return self._walk(query, wanted, selection)
+            return np.flatnonzero(mask[: self.covered]), 0
+        return self._walk(query, wanted, selection), 0
 
     def save(self, path: Path, meaning: str) -> None:
         """A FAISS file with a trailer. It appears whole or not at all."""
@@ -136,7 +139,7 @@ class Ivf:
     def _probes(self, size: float) -> int:
         """How many lists to scan at least, for a shortlist of `size`."""
         lists = len(self._directions)
-        return math.ceil(max(0.375 * lists**0.25 * size**0.5, _LEAST_SCAN * lists / self._rows))
+        return math.ceil(max(lists**0.25 * size**0.5 / 5, _LEAST_SCAN * lists / self._rows))
 
     def _compare(self, query: Floats) -> tuple[Floats, Floats, Floats]:
         """The rotated query; its product with each list's direction; and 1 less their cosine."""
@@ -149,7 +152,7 @@ class Ivf:
         """A query unlike any row has many lists nearly as near as the nearest, and needs them."""
         rotated, products, gaps = self._compare(query)
         near = int(np.count_nonzero(gaps <= _NEARLY * gaps.min()))
-        probes = min(max(probes, min(near, 8 * probes, len(gaps) // 5)), len(gaps))
+        probes = min(max(probes, min(near, 16 * probes, len(gaps) // 5)), len(gaps))
         lists = np.argpartition(gaps, probes - 1)[:probes]
         lists = lists[np.argsort(gaps[lists])]
         products, scores = products[lists] * self._lengths[lists], np.empty(count, np.float32)

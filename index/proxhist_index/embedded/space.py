@@ -57,14 +57,17 @@ class SpaceCache:
             return np.flatnonzero(selection.mask)
         query, index = self.vectors.padded(vector), self._index
         if index is None or ledger.count < INDEX_FROM:
-            slots = np.flatnonzero(selection.mask)
+            slots, sure = np.flatnonzero(selection.mask), 0
         else:
             tail = index.covered + np.flatnonzero(selection.mask[index.covered :])
-            slots = np.concatenate([index.candidates(query, size, selection), tail])
+            slots, sure = index.candidates(query, size, selection)
+            if len(tail):
+                slots = np.concatenate([slots, tail])
         if len(slots) <= size:
             return slots
-        scores = self.vectors.scores(slots, ledger.keys, query)
-        return slots[np.argpartition(scores, -size)[-size:]]
+        doubtful, places = slots[sure:], size - sure
+        scores = self.vectors.scores(doubtful, ledger.keys, query)
+        return np.concatenate([slots[:sure], doubtful[np.argpartition(scores, -places)[-places:]]])
 
     def keep_indexed(self, ledger: Ledger, parts: int, latest: Callable[[], Ledger]) -> None:
         """Have an index whose tail is at most one of `parts`, if the ledger is long enough.
