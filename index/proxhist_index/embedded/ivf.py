@@ -38,11 +38,12 @@ class Ivf:
     def __init__(self, index: Any, covered: int, last_key: int, trained_on: int) -> None:
         self.covered, self.last_key, self.trained_on = covered, last_key, trained_on
         self._index = index
-        self._lists: Any = faiss.downcast_index(index.index)
+        lists: Any = faiss.downcast_index(index.index)
+        self._lists = lists
         self._rows = index.ntotal
         rotation: Any = faiss.downcast_VectorTransform(index.chain.at(0))
         self._rotation = faiss.vector_to_array(rotation.A).reshape(index.d, index.d)
-        means = self._lists.quantizer.reconstruct_n(0, self._lists.nlist)
+        means = lists.quantizer.reconstruct_n(0, lists.nlist)
         self._lengths = np.maximum(np.linalg.norm(means, axis=1), np.float32(1e-30))
         directions = means / self._lengths[:, None]
         # Every query reads them all, so they are kept at 8 bits.
