@@ -13,7 +13,6 @@ reports the other half apart. No name is fitted to any picture.
 """
 
 import re
-from pathlib import Path
 
 import numpy as np
 from matplotlib.colors import XKCD_COLORS
@@ -121,7 +120,7 @@ def main() -> None:
         tables[term][inside] = space.levels(255 * np.sqrt(member))
     order = [names.index(name) for name in dict.fromkeys([*EVERYDAY, *names])]
     tables |= {"names": np.array(names)[order], "colors": colors[order], "bins": bins(places)}
-    np.savez_compressed(Path(space.__file__).with_name("tables.npz"), **tables)
+    np.savez_compressed(space.TABLES, **tables)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
     python -m tuning.paper_summaries DATA proxhist-2009
 
 It uses no labels. Within each batch, a picture's summary learns to pick out the pictures that the
-exact distance ranks first. Raise the extractor's `summary_version` after a fit.
+exact distance ranks first.
 """
 
 import argparse
@@ -93,7 +93,7 @@ def main():
     inputs, distances = fex.summary_inputs(records), exact_distances(fex, records)
     layers = fit(inputs[:-HELD_OUT], distances, rng)
     report(layers, inputs, distances)
-    np.savez(Path(summary.__file__).with_name(f"{fex.name}.npz"), *layers)
+    np.savez(summary.network_file(fex.name), *layers)
 
 
 if __name__ == "__main__":

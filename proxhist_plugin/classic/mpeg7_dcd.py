@@ -14,7 +14,7 @@ from proxhist_plugin.extractor import Extractor, Floats, Measurements, Records
 from proxhist_plugin.loading import Picture
 from proxhist_plugin.paper.extractor import is_palette
 from proxhist_plugin.paper.settings import check_ranges
-from proxhist_plugin.paper.summary import color_inputs, embed
+from proxhist_plugin.paper.summary import color_inputs, embed, network_version
 from proxhist_plugin.settings import scoring
 
 COLORS = 8
@@ -61,6 +61,7 @@ class Mpeg7Dcd(Extractor):
     """Up to eight dominant colors and their weights, by the standard's quadratic distance."""
 
     name = "mpeg7-dcd"
+    summary_version = network_version(name)
     summary_length = 128
     settings_type = DcdSettings
     settings: DcdSettings

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float32]
 
+TABLES = Path(__file__).with_name("tables.npz")
+
 STEPS = 2.5  # of a stored byte, to one unit of the space
 ORIGIN = np.array([0, 130, 130], np.float32)  # gray lies mid-cell in the names' regions
 WIDTH = 24.0  # of `likeness`
@@ -74,7 +76,7 @@ def likeness(gap: Any, width: float = WIDTH) -> Any:
 @cache
 def table(name: str) -> NDArray[Any]:
     """One of the arrays that tuning/color_names.py makes."""
-    with np.load(Path(__file__).with_name("tables.npz")) as tables:
+    with np.load(TABLES) as tables:
         array = tables[name]
     array.setflags(write=False)
     return array

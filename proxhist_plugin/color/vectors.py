@@ -16,13 +16,23 @@ from proxhist_plugin.color.names import EVERYDAY, Color
 from proxhist_plugin.color.query import ColorQuery
 from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields
 from proxhist_plugin.color.scoring import CELL_BITS, TOUCHING
-from proxhist_plugin.color.space import ORIGIN, STEPS, Floats, gaps, likeness, point_bytes, table
+from proxhist_plugin.color.space import (
+    ORIGIN,
+    STEPS,
+    TABLES,
+    Floats,
+    gaps,
+    likeness,
+    point_bytes,
+    table,
+)
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.extractor import Records
+from proxhist_plugin.fingerprints import fingerprint
 from proxhist_plugin.simd import convert, load, muladd, splat, store, total
 
-VERSION = "1"  # of vectors and records; change it with anything that shapes them, tables included
+VERSION = f"1-{fingerprint([TABLES])}"  # raise the 1 with any code that shapes vectors or records
 BINS = 38
 
 _F = np.float32

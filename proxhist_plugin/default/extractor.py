@@ -10,12 +10,13 @@ from proxhist_plugin.composition import Compositions
 from proxhist_plugin.default import layout
 from proxhist_plugin.default.landmarks import SUMMARY_LENGTH, summaries
 from proxhist_plugin.default.measure import SIDE, measure
-from proxhist_plugin.default.model import fingerprint, tables
+from proxhist_plugin.default.model import TABLES, tables
 from proxhist_plugin.default.penalty_trio import PARTS, RECORD, RESOLUTION, weighted_penalties
 from proxhist_plugin.default.records import fill_records
 from proxhist_plugin.descriptor import Descriptor
 from proxhist_plugin.errors import UsageError
 from proxhist_plugin.extractor import Extractor, Floats, Measurements, Records
+from proxhist_plugin.fingerprints import fingerprint
 from proxhist_plugin.loading import Picture
 
 
@@ -33,7 +34,7 @@ class Settings:
 
 class ProxhistExtractor(Extractor):
     name = "proxhist"
-    summary_version = f"1-{fingerprint()}"
+    summary_version = f"1-{fingerprint([TABLES])}"
     summary_length = SUMMARY_LENGTH
     shortlist_floor = 300
     settings_type = Settings

@@ -1,15 +1,14 @@
 """The fitted tables that ship with the package. `python -m tuning` makes them."""
 
-import hashlib
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from proxhist_plugin.dominant_colors import Floats
 
-TABLES = files(__package__) / "tables.npz"
+TABLES = Path(__file__).with_name("tables.npz")
 
 
 class Placement(NamedTuple):
@@ -40,13 +39,8 @@ class Tables(NamedTuple):
 
 @cache
 def tables() -> Tables:
-    with TABLES.open("rb") as file, np.load(file) as stored:
+    with np.load(TABLES) as stored:
         arrays = [stored[f"arr_{n}"].astype(np.float32) for n in range(len(stored))]
     return Tables(
         Placement(*arrays[:6]), Projection(*arrays[6:9]), arrays[9], Projection(*arrays[10:])
     )
-
-
-def fingerprint() -> str:
-    """Names the tables, so that a new fit rebuilds the summaries of every collection."""
-    return hashlib.sha256(TABLES.read_bytes()).hexdigest()[:8]

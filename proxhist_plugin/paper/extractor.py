@@ -16,7 +16,7 @@ from proxhist_plugin.loading import Picture
 from proxhist_plugin.paper.matching import match
 from proxhist_plugin.paper.penalty_trio import LANES, penalty_trio
 from proxhist_plugin.paper.settings import PaperSettings
-from proxhist_plugin.paper.summary import color_inputs, embed
+from proxhist_plugin.paper.summary import color_inputs, embed, network_version
 from proxhist_plugin.proximity_histograms import proximity_histograms
 from proxhist_plugin.quad_tree import quad_tree
 
@@ -27,6 +27,7 @@ class Proxhist2009(Extractor):
     """Dominant colors in CIE-Luv, full-range proximity histograms and the hard penalty trio."""
 
     name = "proxhist-2009"
+    summary_version = network_version(name)
     summary_length = 128
     shortlist_floor = 400
     settings_type = PaperSettings

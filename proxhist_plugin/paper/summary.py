@@ -7,12 +7,13 @@ passes each color through two layers, adds the results up, and passes the sum th
 
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from proxhist_plugin.extractor import Floats
+from proxhist_plugin.fingerprints import fingerprint
 
 _CHUNK = 1024  # pictures; bounds the hidden layers' memory
 
@@ -53,7 +54,16 @@ def embed(extractor: str, inputs: Floats) -> Floats:
     return vectors
 
 
+def network_file(extractor: str) -> Path:
+    return Path(__file__).with_name(f"{extractor}.npz")
+
+
+def network_version(extractor: str) -> str:
+    """A `summary_version` that changes with every fit."""
+    return f"1-{fingerprint([network_file(extractor)])}"
+
+
 @cache
 def _layers(extractor: str) -> tuple[Floats, ...]:
-    with (files(__package__) / f"{extractor}.npz").open("rb") as file, np.load(file) as arrays:
+    with np.load(network_file(extractor)) as arrays:
         return tuple(arrays[name].astype(np.float32) for name in arrays.files)
