@@ -8,13 +8,14 @@ from proxhist_plugin.compiled import kernel
 Colors = NDArray[np.float32]
 
 _F = np.float32
-_LEVELS = np.arange(257) / 255
-_LINEAR = _F(np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92))
+_LEVELS = np.arange(257) / 255  # one past white, to interpolate toward
+LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)
+_LINEAR = LINEAR.astype(np.float32)
 _TO_XYZ = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
 _WHITE = _TO_XYZ.sum(axis=1)  # D65
-_TO_RELATIVE_XYZ = _F(_TO_XYZ / _WHITE[:, None])
+_TO_RELATIVE_XYZ = (_TO_XYZ / _WHITE[:, None]).astype(np.float32)
 _WHITE_U, _WHITE_V = _WHITE[:2] * (4, 9) / (_WHITE @ (1, 15, 3))
 
 

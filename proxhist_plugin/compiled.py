@@ -22,9 +22,9 @@ def kernel(function: F) -> F:
     Callers bring their own threads: numba's `parallel=True` aborts after a fork. `fastmath` stays
     off, so a sum has one order and a pair has one distance wherever it is scored.
     """
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        compiled = njit(cache=True, **options)(function)
+        compiled: Any = njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         return cast(F, njit(**options)(function))
     # numba watches only a kernel's own file, so after an upgrade it would keep the old code of

@@ -188,7 +188,7 @@ class Extractor(Protocol):
     def distance(self, a: Descriptor, b: Descriptor, weights: Weights | None = None) -> float:
         """0 is identical. `weights` replace the default mix of the three penalties."""
         if weights is not None:
-            return float(np.float32(list(self.penalties(a, b, weights).values())).sum())
+            return float(np.array([*self.penalties(a, b, weights).values()], np.float32).sum())
         records = self.records([a, b])
         return float(self.score(records[0], records[1:])[0])
 

@@ -88,8 +88,8 @@ def extractor_class(name: str, manager: pluggy.PluginManager | None = None) -> t
 
 def list_extractors(manager: pluggy.PluginManager | None = None) -> list[ExtractorInfo]:
     """Every installed extractor, and every plugin that failed to load. Compiles nothing."""
-    packages = {
-        name: (entry.dist.name, entry.dist.version)
+    packages: dict[str, Any] = {
+        name: entry.dist.metadata
         for entry in entry_points(group=hookspecs.PROJECT)
         for name in (entry.name, _plugin_name(entry))
         if entry.dist
@@ -97,7 +97,8 @@ def list_extractors(manager: pluggy.PluginManager | None = None) -> list[Extract
     return [
         ExtractorInfo(
             offer.name,
-            *packages.get(offer.plugin, (None, None)),
+            package=packages.get(offer.plugin, {}).get("Name"),
+            version=packages.get(offer.plugin, {}).get("Version"),
             summary_length=offer.value and offer.value.summary_length,
             capabilities=offer.value.capabilities() if offer.value else (),
             settings=asdict(offer.value.settings_type()) if offer.value else {},

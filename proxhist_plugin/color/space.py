@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from proxhist_plugin.color_spaces import LINEAR
+
 Floats = NDArray[np.float32]
 
 TABLES = Path(__file__).with_name("tables.npz")
@@ -21,9 +23,7 @@ ORIGIN = np.array([0, 130, 130], np.float32)  # gray lies mid-cell in the names'
 WIDTH = 24.0  # of `likeness`
 
 _FLARE = 0.016  # stray light, without which the noise of near-black pixels would look like color
-_LEVELS = np.arange(256) / 255
-_LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)
-_LIT = ((_LINEAR + _FLARE) / (1 + _FLARE)).astype(np.float32)
+_LIT = ((LINEAR[:256] + _FLARE) / (1 + _FLARE)).astype(np.float32)
 _TO_CONES = np.array(
     [
         [0.412221, 0.536333, 0.051446],

@@ -63,7 +63,7 @@ def landmark_matches(wide: Floats, projection: Projection) -> Floats:
     """Σᵢ aᵢ k(xᵢ, l) for each landmark l, and then 1."""
     near = np.empty(len(projection.landmarks) * MAX_COLORS + 1, np.float32)
     for block in range(len(projection.landmarks)):
-        part = np.intp(projection.parts[block])
+        part = int(projection.parts[block])
         put(near, block, matches(wide, projection.landmarks[block], part))
     near[-1] = 1
     return near
