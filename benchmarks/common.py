@@ -39,3 +39,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for cells in rows:
         print("|", " | ".join(str(cell) for cell in cells), "|", flush=True)
     print()
+
+
+def warm(db: Path) -> None:
+    """Bring the collection into the operating system's cache."""
+    for path in filter(Path.is_file, db.rglob("*")):
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass

@@ -12,8 +12,7 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import urlencode
 
-from common import LABELLED_SETS, data_parser, pictures, print_table
-from million import warm
+from common import LABELLED_SETS, data_parser, pictures, print_table, warm
 from proxhist_adapters.conditions import parse_conditions
 from proxhist_index import Collection, ColorQuery, explain, palette
 from proxhist_index.backup import copy_collection, export_collection

@@ -19,12 +19,14 @@ from typing import Any
 
 import numpy as np
 
-from common import data_parser, print_table, side_by_side
+from common import data_parser, print_table, side_by_side, warm
 from proxhist_index import Collection
 from proxhist_index.spaces import SUMMARY
 from proxhist_plugin import get_extractor
 from proxhist_plugin.color import ColorQuery
 from proxhist_plugin.threads import map_in_order
+from serving import PROXHIST
+from startup import BASELINE
 from variants import Variants
 
 Figures = dict[str, float]
@@ -141,8 +143,6 @@ def flat_milliseconds(photos: Collection, queries: Sequence[Any]) -> float:
 
 
 def processes(variants: Variants, db: Path) -> Figures:
-    from serving import PROXHIST  # which imports this module
-    from startup import BASELINE
 
     script = db.with_name("baseline.py")
     script.write_text(BASELINE)
@@ -202,14 +202,6 @@ def timed(job: Callable[[], object]) -> float:
 
 def megabytes(field: str) -> float:
     return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) * 1.024e-3
-
-
-def warm(db: Path) -> None:
-    """Bring the collection into the operating system's cache."""
-    for path in filter(Path.is_file, db.rglob("*")):
-        with path.open("rb") as file:
-            while file.read(1 << 20):
-                pass
 
 
 def disk_bytes(db: Path) -> int:

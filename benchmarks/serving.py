@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
-from million import warm
+from common import warm
 
 PROXHIST = str(Path(sysconfig.get_path("scripts")) / "proxhist")
 
