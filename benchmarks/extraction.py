@@ -62,7 +62,7 @@ def main() -> None:
         vga = [Path(folder, f"{n}.jpg") for n in range(250)]
         for source, path in zip(corel[::4], vga, strict=True):
             Image.open(source).resize((640, 480), Image.Resampling.LANCZOS).save(path, quality=90)
-        sets = {"corel1k": corel, "640 × 480": vga, "camera": pictures(args.data, "camera") * 3}
+        sets = {"corel1k": corel, "640 × 480": vga, "camera": pictures(args.data, "camera") * 8}
         print_table(
             ["JPEG files", "OpenCV, ms", "proxhist, ms", "ratio", "gain from a second worker"],
             (extraction_row(fex, name, paths) for name, paths in sets.items()),
