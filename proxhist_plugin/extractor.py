@@ -59,6 +59,7 @@ class HasMatches(Protocol):
 CAPABILITIES = {"penalties": "score_penalties", "colors": "compositions", "matches": "match_colors"}
 
 
+@runtime_checkable
 class Extractor(Protocol):
     """Subclass this, set the class attributes and write the four abstract methods.
 

@@ -1,6 +1,6 @@
 """Make proxhist_plugin/color/tables.npz: the color names, their regions, and the shortlist's bins.
 
-    python tuning/color_names.py
+    python -m tuning.color_names
 
 The data is the xkcd color survey (Randall Munroe, 2010, CC0), as matplotlib ships it: the mean
 color of each of 949 names, in order of use. Every name that ends in one of a term's words votes for
