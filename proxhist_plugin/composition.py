@@ -18,7 +18,5 @@ class Compositions:
     rgb: NDArray[np.float32]  # (n, colors, 3) mean sRGB of the color's pixels, 0 to 255
     weight: NDArray[np.float32]  # (n, colors) share of the visible pixels; a row sums to 1
     backdrop: NDArray[np.float32]  # (n, colors) share of the color that is plain backdrop
-    spread: NDArray[np.float32]  # (n, colors, 2) deviation in lightness and in chroma, about ΔE
-    radius: NDArray[np.float32]  # (n, colors) mean distance from the center, in picture sides
     proximity: NDArray[np.float32]  # (n, bands, colors, colors) share of j in the band around i
     thumbnail: NDArray[np.uint8]  # (n, THUMBNAIL, THUMBNAIL) luma, squeezed to a square

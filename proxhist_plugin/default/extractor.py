@@ -72,11 +72,6 @@ class ProxhistExtractor(Extractor):
         return weighted_penalties(_fields(query), _fields(records), weights)
 
     def compositions(self, measurements: Measurements) -> Compositions:
-        def properties(*names: str) -> Floats:
-            rows = [layout.NAMES.index(name) for name in names]
-            stored = measurements["properties"][:, rows].swapaxes(1, 2)
-            return stored * layout.STEP[rows] + layout.LOWEST[rows]
-
         weight = measurements["weight"].astype(np.float32)
         roots = np.multiply(
             measurements["proximity"].swapaxes(2, 3), np.float32(1 / 255), order="C"
@@ -87,8 +82,6 @@ class ProxhistExtractor(Extractor):
             ),
             weight=weight / weight.sum(axis=1, keepdims=True),
             backdrop=measurements["backdrop"] / np.float32(255),
-            spread=np.multiply(properties("light spread", "chroma spread"), _TO_DELTA_E, order="C"),
-            radius=np.ascontiguousarray(properties("radius")[..., 0]),
             proximity=np.square(roots, out=roots),
             thumbnail=measurements["thumbnail"].copy(),
         )
@@ -101,9 +94,6 @@ class ProxhistExtractor(Extractor):
         match = (1 + np.square(x[:, :, None] - y[:, None]).sum(axis=0)) ** -3
         n, m = np.count_nonzero(both.weight, axis=1)
         return colors[0, :n], colors[1, :m], match[:n, :m].astype(np.float32)
-
-
-_TO_DELTA_E = np.array([1 / 0.6, 1], np.float32)  # undoes the damping of lightness
 
 
 def _fields(records: Records) -> Any:
