@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from common import LABELLED_SETS, data_parser, pictures, print_table, warm
-from proxhist_adapters.conditions import parse_conditions
+from proxhist_adapters.common.conditions import parse_conditions
 from proxhist_index import Collection, ColorQuery, explain, palette
 from proxhist_index.backup import copy_collection, export_collection
 from serving import command, post, server

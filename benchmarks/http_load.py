@@ -17,7 +17,7 @@ from pathlib import Path
 
 from common import data_parser, pictures, print_table
 from proxhist_index import Collection
-from proxhist_plugin.threads import worker_count
+from proxhist_plugin.support.threads import worker_count
 from serving import given_or_indexed, server
 
 CLIENTS, HITS, BATCH = 16, 10, 100

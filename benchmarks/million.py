@@ -21,10 +21,10 @@ import numpy as np
 
 from common import data_parser, print_table, side_by_side, warm
 from proxhist_index import Collection
-from proxhist_index.spaces import SUMMARY
+from proxhist_index.search.spaces import SUMMARY
 from proxhist_plugin import get_extractor
 from proxhist_plugin.color import ColorQuery
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 from serving import PROXHIST
 from startup import BASELINE
 from variants import Variants

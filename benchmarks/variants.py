@@ -14,7 +14,7 @@ from common import pictures
 from proxhist_plugin import Descriptor, Extractor
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.loading import Picture, load
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 
 QUERIES = 200
 

@@ -9,12 +9,21 @@ from numpy.typing import NDArray
 
 from proxhist_plugin.color_spaces import Colors
 from proxhist_plugin.compiled import kernel
-from proxhist_plugin.simd import convert, if_less, load, minimum, muladd, splat, store, total
+from proxhist_plugin.support.simd import (
+    convert,
+    if_less,
+    load,
+    minimum,
+    muladd,
+    splat,
+    store,
+    total,
+)
 
 HIDDEN = 255  # the label of a transparent pixel
 
 Floats = NDArray[np.float32]
-Labels = NDArray[np.uint8]
+ColorNumbers = NDArray[np.uint8]
 Cells = NDArray[np.uint16]
 
 _F = np.float32
@@ -56,7 +65,7 @@ def color_cells(picture: NDArray[np.uint8]) -> tuple[Cells, Colors, Floats]:
 @kernel
 def dominant_colors(
     points: Colors, counts: Floats, n_max: int, t_s: float, t_a: float, epsilon_d: float
-) -> tuple[Colors, Floats, Labels]:
+) -> tuple[Colors, Floats, ColorNumbers]:
     """Centroids (3, n) and weights, heaviest first, and the color that each cell belongs to.
 
     `points` are the cells in any color space. The class of largest distortion is split until
@@ -84,7 +93,7 @@ def dominant_colors(
 
 
 @kernel
-def back_project(cells: Cells, owner: Labels) -> Labels:
+def back_project(cells: Cells, owner: ColorNumbers) -> ColorNumbers:
     """Each pixel's dominant color, or `HIDDEN`."""
     labels = np.empty(cells.shape, np.uint8)
     for y in range(cells.shape[0]):
@@ -94,7 +103,7 @@ def back_project(cells: Cells, owner: Labels) -> Labels:
 
 
 @kernel
-def nearest(points: Colors, centers: Colors, n: int) -> Labels:
+def nearest(points: Colors, centers: Colors, n: int) -> ColorNumbers:
     """For each point, the nearest of the first n centers."""
     size = points.shape[1]
     owner = np.empty(size, np.uint8)
@@ -110,7 +119,9 @@ def nearest(points: Colors, centers: Colors, n: int) -> Labels:
 
 
 @kernel
-def class_means(values: Colors, counts: Floats, owner: Labels, n: int) -> tuple[Colors, Floats]:
+def class_means(
+    values: Colors, counts: Floats, owner: ColorNumbers, n: int
+) -> tuple[Colors, Floats]:
     """Each class's mean of three values a cell, and its share of the pixels."""
     sums, pixels = np.zeros((n, 4)), 0.0
     for cell in range(len(owner)):

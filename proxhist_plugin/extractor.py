@@ -23,7 +23,7 @@ from proxhist_plugin.errors import CapabilityError, DescriptorError, ImageError,
 from proxhist_plugin.loading import Box, ChannelOrder, Picture, Source, load
 from proxhist_plugin.penalties import Penalties, Weights, resolve_weights
 from proxhist_plugin.settings import NoSettings, build_settings, measuring_values
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 
 Measurements = NDArray[np.void]  # (n,) elements of an extractor's `layout`
 Records = NDArray[np.uint8]  # (n, record_size), C-contiguous; one record is (record_size,)

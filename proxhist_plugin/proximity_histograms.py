@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
-from proxhist_plugin.dominant_colors import HIDDEN, Floats, Labels
-from proxhist_plugin.simd import convert, load, muladd, splat, store
+from proxhist_plugin.dominant_colors import HIDDEN, ColorNumbers, Floats
+from proxhist_plugin.support.simd import convert, load, muladd, splat, store
 
 Edges = NDArray[np.int64]
 
@@ -20,7 +20,7 @@ _BANKS = 4  # neighbors add to separate sums, so that none waits for the one bef
 
 
 @kernel
-def proximity_histograms(grid: Labels, edges: Edges) -> Floats:
+def proximity_histograms(grid: ColorNumbers, edges: Edges) -> Floats:
     """Φ[band, i, j] for `MAX_COLORS` colors: over the blocks of i, the summed share of j."""
     side, bands = len(grid), len(edges) - 1
     table, sizes = _color_table(grid), band_sizes(grid, edges)
@@ -54,7 +54,7 @@ def proximity_histograms(grid: Labels, edges: Edges) -> Floats:
 
 
 @kernel
-def band_sizes(grid: Labels, edges: Edges) -> NDArray[np.int16]:
+def band_sizes(grid: ColorNumbers, edges: Edges) -> NDArray[np.int16]:
     """N(b, k) of Figure 2, as [band, y, x]: how many visible blocks lie in each block's band."""
     side = len(grid)
     seen = np.zeros((side + 1, 3 * side + 1), np.int16)  # a grid's width of margin on either side
@@ -81,7 +81,7 @@ def band_sizes(grid: Labels, edges: Edges) -> NDArray[np.int16]:
 
 
 @kernel
-def _color_table(grid: Labels) -> NDArray[np.uint16]:
+def _color_table(grid: ColorNumbers) -> NDArray[np.uint16]:
     """[y, x, j]: how many blocks of color j lie above y and left of x."""
     side = len(grid)
     table = np.empty((side + 1, side + 1, MAX_COLORS), np.uint16)

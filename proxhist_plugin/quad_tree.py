@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
-from proxhist_plugin.dominant_colors import HIDDEN, Labels
+from proxhist_plugin.dominant_colors import HIDDEN, ColorNumbers
 
 
 @kernel
-def quad_tree(labels: Labels, depth: int, t_w: float) -> Labels:
+def quad_tree(labels: ColorNumbers, depth: int, t_w: float) -> ColorNumbers:
     """The grid of 2^depth blocks a side, from square labels whose side is a multiple of that.
 
     A block takes the color of its largest ancestor whose visible pixels one color fills past
@@ -34,7 +34,9 @@ def quad_tree(labels: Labels, depth: int, t_w: float) -> Labels:
 
 
 @kernel
-def _major(labels: Labels, y: int, x: int, size: int, t_w: float, counts: NDArray[np.int32]) -> int:
+def _major(
+    labels: ColorNumbers, y: int, x: int, size: int, t_w: float, counts: NDArray[np.int32]
+) -> int:
     """The color that fills block (y, x) of that size past `t_w`, or `HIDDEN`."""
     for c in range(len(counts)):
         counts[c] = 0
@@ -48,7 +50,7 @@ def _major(labels: Labels, y: int, x: int, size: int, t_w: float, counts: NDArra
 
 
 @kernel
-def _paint(grid: Labels, top: int, left: int, span: int, color: int) -> None:
+def _paint(grid: ColorNumbers, top: int, left: int, span: int, color: int) -> None:
     for y in range(top, top + span):
         for x in range(left, left + span):
             if grid[y, x] != HIDDEN:

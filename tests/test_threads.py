@@ -4,7 +4,7 @@ from itertools import count, islice
 import pytest
 
 from proxhist_plugin import UsageError
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 
 
 @pytest.mark.parametrize("workers", [1, 2, 5])

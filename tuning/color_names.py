@@ -7,7 +7,7 @@ color of each of 949 names, in order of use. Every name that ends in one of a te
 that term around its own color, and the term's region is its share of all votes. So "blue" spans sky
 blue and royal blue, and ends where "navy", "teal" and "purple" take over.
 
-The constants below hold for all names alike. They, and those of proxhist_plugin/color/space.py,
+The constants below hold for all names alike. They, and those of proxhist_plugin/color/oklab.py,
 were chosen by precision on every other picture of the fashion set; benchmarks/color_search.py
 reports the other half apart. No name is fitted to any picture.
 """
@@ -20,7 +20,7 @@ from PIL import ImageColor
 from scipy.cluster.vq import kmeans2
 from scipy.ndimage import binary_dilation
 
-from proxhist_plugin.color import space
+from proxhist_plugin.color import oklab
 from proxhist_plugin.color.names import EVERYDAY
 from proxhist_plugin.color.scoring import CELL_BITS
 from proxhist_plugin.color.vectors import BINS
@@ -70,7 +70,7 @@ def survey() -> tuple[list[str], np.ndarray]:
 def gamut() -> np.ndarray:
     """Which cells of a region's table an sRGB color can fall in."""
     steps = np.r_[0:32, 32:255:3, 255]
-    cells = space.point_bytes(np.stack(np.meshgrid(steps, steps, steps), axis=-1)) >> CELL_BITS
+    cells = oklab.point_bytes(np.stack(np.meshgrid(steps, steps, steps), axis=-1)) >> CELL_BITS
     inside = np.zeros((256 >> CELL_BITS,) * 3, bool)
     inside[tuple(cells.reshape(-1, 3).T)] = True
     return binary_dilation(inside)
@@ -78,7 +78,7 @@ def gamut() -> np.ndarray:
 
 def cell_points(inside: np.ndarray) -> np.ndarray:
     middles = (np.argwhere(inside) << CELL_BITS) + (1 << CELL_BITS) / 2
-    return ((middles - space.ORIGIN) / space.STEPS).astype(np.float32)
+    return ((middles - oklab.ORIGIN) / oklab.STEPS).astype(np.float32)
 
 
 def memberships(places: np.ndarray, names: list[str], colors: np.ndarray) -> np.ndarray:
@@ -94,10 +94,10 @@ def memberships(places: np.ndarray, names: list[str], colors: np.ndarray) -> np.
     ballots[len(names) + list(WORDS).index("brown")] = 0
     colors = np.vstack([colors, [ImageColor.getrgb(term) for term in WORDS]])
     ballots /= ballots.sum(axis=0) ** LEVELING
-    seen, anchors = places.copy(), space.points(colors)
+    seen, anchors = places.copy(), oklab.points(colors)
     seen[:, 1:] *= 1 + BOOST / (1 + np.square(places[:, 1:] / BOOST_FADES).sum(1, keepdims=True))
     parts = np.array_split(seen, 64)
-    votes = np.vstack([space.likeness(space.gaps(p, anchors), VOTE_WIDTH) @ ballots for p in parts])
+    votes = np.vstack([oklab.likeness(oklab.gaps(p, anchors), VOTE_WIDTH) @ ballots for p in parts])
     share = votes ** (1 + TYPICALITY) / votes.sum(axis=1, keepdims=True)
     share /= share.max(axis=0)
     return share**2 * (2 - share)  # a minority's vote should not let orange pass for some red
@@ -117,10 +117,10 @@ def main() -> None:
     tables = {}
     for term, member in zip(WORDS, memberships(places, names, colors).T, strict=True):
         tables[term] = np.zeros(inside.shape, np.uint8)
-        tables[term][inside] = space.levels(255 * np.sqrt(member))
+        tables[term][inside] = oklab.levels(255 * np.sqrt(member))
     order = [names.index(name) for name in dict.fromkeys([*EVERYDAY, *names])]
     tables |= {"names": np.array(names)[order], "colors": colors[order], "bins": bins(places)}
-    np.savez_compressed(space.TABLES, **tables)
+    np.savez_compressed(oklab.TABLES, **tables)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from proxhist_plugin.default import ProxhistExtractor
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 from tuning import variants
 
 TUNING_SETS = ("corel5k", "ukbench", "flowers17", "fashion")

@@ -11,7 +11,7 @@ from proxhist_plugin.compiled import frozen
 from proxhist_plugin.default.landmarks import LANES
 from proxhist_plugin.default.model import Placement, Projection
 from proxhist_plugin.default.penalty_trio import weighted_penalties
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 from tuning.corpus import FIRST_VIEW, ORIGINAL, Corpus
 from tuning.landmarks import all_matches, choose_landmarks, make_records, no_crowding
 

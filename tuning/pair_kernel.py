@@ -8,7 +8,7 @@ import torch
 from numba import njit
 
 from proxhist_plugin.composition import MAX_COLORS
-from proxhist_plugin.simd import load, muladd, splat, store, total
+from proxhist_plugin.support.simd import load, muladd, splat, store, total
 
 _F = np.float32
 

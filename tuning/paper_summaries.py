@@ -16,7 +16,7 @@ from PIL import Image
 
 from proxhist_plugin import get_extractor
 from proxhist_plugin.paper import summary
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 from tuning.corpus import TUNING_SETS
 from tuning.paper_readings import class_folders
 from tuning.variants import random_color

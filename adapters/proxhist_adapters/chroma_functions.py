@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 from urllib.parse import urlencode
 
-from proxhist_adapters.summaries import describe, summarize
+from proxhist_adapters.common.summaries import describe, summarize
 from proxhist_index.lookup import quick_extractor
 from proxhist_plugin import Extractor, MissingExtraError, list_extractors
 from proxhist_plugin.registry import DEFAULT_EXTRACTOR

@@ -8,10 +8,10 @@ from pathlib import Path
 import skimage
 from PIL import Image
 
+from proxhist_adapters.common.results import stored_palettes
 from proxhist_adapters.drawing import contact_sheet, explanation_picture
-from proxhist_adapters.results import stored_palettes
 from proxhist_index import Collection, ColorQuery, Hit, Stored, Swatch
-from proxhist_index.scorers import Query
+from proxhist_index.search.scorers import Query
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.loading import open_upright
 

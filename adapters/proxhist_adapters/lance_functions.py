@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from proxhist_adapters.summaries import describe, require_summary_version, summarize
+from proxhist_adapters.common.summaries import describe, require_summary_version, summarize
 from proxhist_index.lookup import quick_extractor
-from proxhist_index.rerank import rerank
+from proxhist_index.search.own_shortlist import rerank
 from proxhist_plugin import Extractor, MissingExtraError, UsageError
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.registry import DEFAULT_EXTRACTOR

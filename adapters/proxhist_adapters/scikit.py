@@ -5,16 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from proxhist_adapters.summaries import describe, records_of, require_summary_version, summarize
+from proxhist_adapters.common.summaries import (
+    describe,
+    records_of,
+    require_summary_version,
+    summarize,
+)
 from proxhist_index.inputs import several_pictures
 from proxhist_index.lookup import quick_extractor
-from proxhist_index.scorers import scorer_for
+from proxhist_index.search.scorers import scorer_for
 from proxhist_plugin import Extractor, MissingExtraError, UsageError
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.loading import ChannelOrder
 from proxhist_plugin.penalties import Weights
 from proxhist_plugin.registry import DEFAULT_EXTRACTOR
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from proxhist_index.adding import AddReport
 from proxhist_index.collection import Collection, Item
-from proxhist_index.explanations import Explanation, Match, explain
-from proxhist_index.ranking import Hit
-from proxhist_index.rerank import Ranked, rerank
-from proxhist_index.scorers import Stored
+from proxhist_index.search.explanations import Explanation, Match, explain
+from proxhist_index.search.own_shortlist import Ranked, rerank
+from proxhist_index.search.ranking import Hit
+from proxhist_index.search.scorers import Stored
 from proxhist_plugin.color import ColorQuery, Swatch, palette
 
 if TYPE_CHECKING:

@@ -16,12 +16,12 @@ from proxhist_index.inputs import (
     same_lengths,
     several_pictures,
 )
-from proxhist_index.spaces import project
+from proxhist_index.search.spaces import project
 from proxhist_plugin import Descriptor, Extractor, ImageError, UsageError
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.loading import ChannelOrder
 from proxhist_plugin.store import Row, Store
-from proxhist_plugin.threads import map_in_order, worker_count
+from proxhist_plugin.support.threads import map_in_order, worker_count
 
 BY_PATH = "path"  # `Row.file` of a row that took its file's path as its id
 

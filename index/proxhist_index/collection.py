@@ -8,7 +8,6 @@ import pluggy
 
 from proxhist_index.adding import AddReport, add_entries, entries
 from proxhist_index.duplicates import DEFAULT_THRESHOLD, find_duplicates
-from proxhist_index.explanations import Explanation, explain_with
 from proxhist_index.inputs import (
     Id,
     clean_id,
@@ -19,9 +18,10 @@ from proxhist_index.inputs import (
     several_pictures,
 )
 from proxhist_index.opening import remembered_extractor, requested_extractor
-from proxhist_index.ranking import Hit, Request, find_hits
-from proxhist_index.scorers import Query, scorer_for
-from proxhist_index.spaces import COLORS, schema_of
+from proxhist_index.search.explanations import Explanation, explain_with
+from proxhist_index.search.ranking import Hit, Request, find_hits
+from proxhist_index.search.scorers import Query, scorer_for
+from proxhist_index.search.spaces import COLORS, schema_of
 from proxhist_plugin import (
     AddError,
     CollectionError,
@@ -36,7 +36,7 @@ from proxhist_plugin.loading import Box, ChannelOrder, Source
 from proxhist_plugin.penalties import Weights
 from proxhist_plugin.registry import DEFAULT_EXTRACTOR, find_store
 from proxhist_plugin.store import Row, Store
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 
 
 @dataclass(frozen=True, slots=True)

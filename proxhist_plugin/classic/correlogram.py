@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.extractor import Extractor, Floats, Measurements, Records
 from proxhist_plugin.loading import Picture
-from proxhist_plugin.simd import absolute, convert, load, splat, store, total
+from proxhist_plugin.support.simd import absolute, convert, load, splat, store, total
 
 _LANES = 32
 _FULL = 255**2  # a probability p is stored as the byte 255 sqrt(p), which is finest near 0

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.extractor import Extractor, Floats, Measurements, Records
 from proxhist_plugin.loading import Picture
-from proxhist_plugin.simd import load, splat, total
+from proxhist_plugin.support.simd import load, splat, total
 
 HUES, SATURATIONS, VALUES = 16, 4, 4
 BINS = HUES * SATURATIONS * VALUES

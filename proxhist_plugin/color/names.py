@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import ImageColor
 
-from proxhist_plugin.color.space import Floats, gaps, hex_of, points, table
+from proxhist_plugin.color.oklab import Floats, gaps, hex_of, points, table
 from proxhist_plugin.errors import UsageError
 
 # The names that stand for a region of color space, not for the shades around one color.

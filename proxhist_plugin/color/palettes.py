@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from proxhist_plugin.color.names import nearest_names
+from proxhist_plugin.color.oklab import ORIGIN, Floats, hex_of, levels, points
 from proxhist_plugin.color.records import areas, fields
-from proxhist_plugin.color.space import ORIGIN, Floats, hex_of, levels, points
 from proxhist_plugin.compiled import frozen, kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.descriptor import Descriptor

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from proxhist_plugin.color.space import Floats, levels, point_bytes
+from proxhist_plugin.color.oklab import Floats, levels, point_bytes
 from proxhist_plugin.compiled import frozen, kernel
 from proxhist_plugin.composition import GRID, MAX_COLORS, Compositions
 from proxhist_plugin.extractor import Records
-from proxhist_plugin.simd import convert, load, store, total
+from proxhist_plugin.support.simd import convert, load, store, total
 
 RECORD = np.dtype(
     [

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_plugin.color.names import Color
+from proxhist_plugin.color.oklab import STEPS, WIDTH, Floats, point_bytes, table
 from proxhist_plugin.color.query import ColorQuery, Pair
 from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields
-from proxhist_plugin.color.space import STEPS, WIDTH, Floats, point_bytes, table
 from proxhist_plugin.color.transport import least_costs
 from proxhist_plugin.compiled import frozen, kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.extractor import Records
-from proxhist_plugin.simd import convert, load, minimum, muladd, splat, sqrt, store, total
+from proxhist_plugin.support.simd import convert, load, minimum, muladd, splat, sqrt, store, total
 
 CELL_BITS = 2  # a region's table drops this many bits of a point's bytes
 

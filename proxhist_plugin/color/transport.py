@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_plugin.color.space import Floats
+from proxhist_plugin.color.oklab import Floats
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
-from proxhist_plugin.simd import if_less, load, minimum, splat, total
+from proxhist_plugin.support.simd import if_less, load, minimum, splat, total
 
 Doubles = NDArray[np.float64]
 

@@ -13,10 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_plugin.color.names import EVERYDAY, Color
-from proxhist_plugin.color.query import ColorQuery
-from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields
-from proxhist_plugin.color.scoring import CELL_BITS, TOUCHING
-from proxhist_plugin.color.space import (
+from proxhist_plugin.color.oklab import (
     ORIGIN,
     STEPS,
     TABLES,
@@ -26,13 +23,16 @@ from proxhist_plugin.color.space import (
     point_bytes,
     table,
 )
+from proxhist_plugin.color.query import ColorQuery
+from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields
+from proxhist_plugin.color.scoring import CELL_BITS, TOUCHING
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.extractor import Records
-from proxhist_plugin.fingerprints import fingerprint
-from proxhist_plugin.simd import convert, load, muladd, splat, store, total
+from proxhist_plugin.support.checksums import checksum_of
+from proxhist_plugin.support.simd import convert, load, muladd, splat, store, total
 
-VERSION = f"1-{fingerprint([TABLES])}"  # raise the 1 with any code that shapes vectors or records
+VERSION = f"1-{checksum_of([TABLES])}"  # raise the 1 with any code that shapes vectors or records
 BINS = 38
 
 _F = np.float32

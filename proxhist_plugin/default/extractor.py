@@ -16,8 +16,8 @@ from proxhist_plugin.default.records import fill_records
 from proxhist_plugin.descriptor import Descriptor
 from proxhist_plugin.errors import UsageError
 from proxhist_plugin.extractor import Extractor, Floats, Measurements, Records
-from proxhist_plugin.fingerprints import fingerprint
 from proxhist_plugin.loading import Picture
+from proxhist_plugin.support.checksums import checksum_of
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Settings:
 
 class ProxhistExtractor(Extractor):
     name = "proxhist"
-    summary_version = f"1-{fingerprint([TABLES])}"
+    summary_version = f"1-{checksum_of([TABLES])}"
     summary_length = SUMMARY_LENGTH
     shortlist_floor = 300
     settings_type = Settings

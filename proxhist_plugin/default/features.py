@@ -11,7 +11,7 @@ from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.default.grain import GRAIN_VALUES, LUMA_SCALES, LUMA_VALUES
 from proxhist_plugin.default.layout import BANDS, LOWEST, NAMES, RGB_SCALE, STEP
 from proxhist_plugin.dominant_colors import Floats
-from proxhist_plugin.simd import convert, load, maximum, muladd, splat, sqrt, store, total
+from proxhist_plugin.support.simd import convert, load, maximum, muladd, splat, sqrt, store, total
 
 _F = np.float32
 _RADIUS, _X, _Y, _XX, _YY, _XY, _SPREAD = range(NAMES.index("radius"), len(NAMES) - 1)

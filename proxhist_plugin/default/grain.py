@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import GRID
 from proxhist_plugin.dominant_colors import Floats
-from proxhist_plugin.simd import absolute, if_less, load, muladd, sqrt, store
+from proxhist_plugin.support.simd import absolute, if_less, load, muladd, sqrt, store
 
 # What the stencil gives at one scale, with the range that each value is stored over.
 STENCIL = (

@@ -13,7 +13,7 @@ from proxhist_plugin.default.features import put
 from proxhist_plugin.default.model import Projection
 from proxhist_plugin.default.penalty_trio import COORDINATES, matches, widen
 from proxhist_plugin.dominant_colors import Floats
-from proxhist_plugin.simd import load, muladd, splat, store
+from proxhist_plugin.support.simd import load, muladd, splat, store
 
 SUMMARY_LENGTH = 128
 LANES = 64  # a projection's length is a multiple of this

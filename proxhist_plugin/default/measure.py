@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_plugin.backdrop import backdrop
 from proxhist_plugin.color_spaces import Colors, damped_lab
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import BAND_EDGES, GRID, MAX_COLORS, THUMBNAIL
+from proxhist_plugin.default.backdrop import backdrop
 from proxhist_plugin.default.grain import GRAIN_VALUES, grain, luma
 from proxhist_plugin.default.layout import BANDS, LOWEST, RGB_SCALE, STEP, WEIGHT_SCALE
 from proxhist_plugin.default.orientation import least_orientation, walk
 from proxhist_plugin.dominant_colors import (
     Cells,
+    ColorNumbers,
     Floats,
-    Labels,
     back_project,
     class_means,
     color_cells,
@@ -23,7 +23,7 @@ from proxhist_plugin.dominant_colors import (
 )
 from proxhist_plugin.proximity_histograms import proximity_histograms
 from proxhist_plugin.quad_tree import quad_tree
-from proxhist_plugin.simd import (
+from proxhist_plugin.support.simd import (
     convert,
     if_less,
     load,
@@ -143,7 +143,9 @@ def _hide(behind: NDArray[np.bool_], corners: Words, blocks: Words) -> None:
 
 
 @kernel
-def _backdrop_shares(labels: Labels, behind: NDArray[np.bool_], out: NDArray[np.uint8]) -> None:
+def _backdrop_shares(
+    labels: ColorNumbers, behind: NDArray[np.bool_], out: NDArray[np.uint8]
+) -> None:
     counts = np.zeros((256, 2), np.int32)
     for y in range(GRID):
         for x in range(GRID):

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.dominant_colors import Floats
-from proxhist_plugin.simd import convert, load, muladd, splat, store, total
+from proxhist_plugin.support.simd import convert, load, muladd, splat, store, total
 
 PARTS = (0, 3, 17, 30)  # where each penalty's coordinates start and end
 COORDINATES = PARTS[-1]

@@ -17,7 +17,7 @@ from proxhist_plugin.default.landmarks import crowding
 from proxhist_plugin.default.model import Placement, Projection
 from proxhist_plugin.default.penalty_trio import COORDINATES, RESOLUTION, matches, widen
 from proxhist_plugin.dominant_colors import Floats
-from proxhist_plugin.simd import convert, maximum, minimum, muladd, splat, sqrt, total
+from proxhist_plugin.support.simd import convert, maximum, minimum, muladd, splat, sqrt, total
 
 DENSITY_FLOOR = 0.02  # keeps a speck from outweighing the picture
 

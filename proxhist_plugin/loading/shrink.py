@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_plugin.compiled import frozen, kernel
-from proxhist_plugin.simd import convert, load, muladd, splat, store
+from proxhist_plugin.support.simd import convert, load, muladd, splat, store
 
 Pixels = NDArray[np.uint8]  # (height, width, channels), C-contiguous
 Box = tuple[int, int, int, int]  # left, top, right, bottom

@@ -12,7 +12,7 @@ from numba.cpython.unsafe import numbers
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.paper.matching import Matches, match
-from proxhist_plugin.simd import absolute, load, maximum, splat, total
+from proxhist_plugin.support.simd import absolute, load, maximum, splat, total
 
 LANES = 64
 _TINY = np.float32(1e-30)

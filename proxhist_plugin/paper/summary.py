@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from proxhist_plugin.extractor import Floats
-from proxhist_plugin.fingerprints import fingerprint
+from proxhist_plugin.support.checksums import checksum_of
 
 _CHUNK = 1024  # pictures; bounds the hidden layers' memory
 
@@ -60,7 +60,7 @@ def network_file(extractor: str) -> Path:
 
 def network_version(extractor: str) -> str:
     """A `summary_version` that changes with every fit."""
-    return f"1-{fingerprint([network_file(extractor)])}"
+    return f"1-{checksum_of([network_file(extractor)])}"
 
 
 @cache

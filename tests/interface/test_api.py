@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from pictures import photo
-from proxhist_adapters.results import explanation_data, hit_data, palette_data
+from proxhist_adapters.common.results import explanation_data, hit_data, palette_data
 from proxhist_adapters.web import create_app
 from proxhist_index import Collection, ColorQuery, Stored, explain
 

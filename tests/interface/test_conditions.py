@@ -1,6 +1,6 @@
 import pytest
 
-from proxhist_adapters.conditions import parse_conditions
+from proxhist_adapters.common.conditions import parse_conditions
 from proxhist_plugin import UsageError
 from proxhist_plugin.filters import matches
 

@@ -9,7 +9,7 @@ import pytest
 
 from proxhist_adapters.cli.commands import info
 from proxhist_adapters.cli.console import Block, Console
-from proxhist_adapters.text import printable
+from proxhist_adapters.common.text import printable
 
 PROXHIST = [sys.executable, "-m", "proxhist_adapters"]
 

@@ -3,7 +3,7 @@ import pytest
 from skimage.measure import label
 
 from pictures import flat, photo
-from proxhist_plugin.backdrop import _flood, backdrop
+from proxhist_plugin.default.backdrop import _flood, backdrop
 
 
 def blocks(rgb):

@@ -4,9 +4,9 @@ from scipy.optimize import linprog
 
 from pictures import flat
 from proxhist_index import ColorQuery, palette
-from proxhist_index.scorers import scorer_for
+from proxhist_index.search.scorers import scorer_for
 from proxhist_plugin import UsageError
-from proxhist_plugin.color import space
+from proxhist_plugin.color import oklab
 from proxhist_plugin.color.records import areas, fields
 from proxhist_plugin.color.transport import least_costs
 from proxhist_plugin.color.vectors import color_vectors
@@ -110,7 +110,7 @@ def test_likeness_agrees_with_its_formula(fex, descriptors):
     scorer = scorer_for(fex, ColorQuery(RED))
     records = scorer.records(descriptors[:50])
     rows = fields(records)
-    like = space.likeness(np.linalg.norm(space.points(rows["rgb"]) - space.points(RED), axis=2))
+    like = oklab.likeness(np.linalg.norm(oklab.points(rows["rgb"]) - oklab.points(RED), axis=2))
     expected = 1 - (like * areas(rows, False)).sum(axis=1)
     assert scorer.distances(records) == pytest.approx(expected, abs=1e-5)
 

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from proxhist_adapters.cli import commands
 from proxhist_adapters.cli.console import Console
-from proxhist_adapters.text import printable
+from proxhist_adapters.common.text import printable
 
 # What a shell reports for a program that these signals ended.
 _INTERRUPTED, _READER_LEFT = 130, 141

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from proxhist_adapters.text import printable
+from proxhist_adapters.common.text import printable
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 from proxhist_adapters.cli.console import Block, Line
-from proxhist_adapters.results import PENALTY_MEANINGS
+from proxhist_adapters.common.results import PENALTY_MEANINGS
 from proxhist_index import Collection, Explanation, Hit, Swatch
 from proxhist_plugin import UsageError
 

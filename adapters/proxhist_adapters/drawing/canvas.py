@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from proxhist_adapters.text import printable
+from proxhist_adapters.common.text import printable
 from proxhist_index import Swatch
 
 PAPER, TILE, LINE, FAINT, INK = "#ffffff", "#f0f0f1", "#d4d4d7", "#66666d", "#19191c"

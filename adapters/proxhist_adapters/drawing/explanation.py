@@ -6,9 +6,9 @@ from typing import Any
 
 from PIL import Image
 
+from proxhist_adapters.common.results import PENALTY_MEANINGS, untangled
 from proxhist_adapters.drawing.canvas import FAINT, INK, LINE, TILE, Canvas
 from proxhist_adapters.drawing.thumbnails import example_picture
-from proxhist_adapters.results import PENALTY_MEANINGS, untangled
 from proxhist_index import Collection, Explanation, Swatch
 from proxhist_plugin.loading import Box
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from PIL import Image
 
+from proxhist_adapters.common.results import stored_palettes
 from proxhist_adapters.drawing.canvas import FAINT, Canvas
 from proxhist_adapters.drawing.thumbnails import example_picture, thumbnail
-from proxhist_adapters.results import stored_palettes
 from proxhist_index import Collection, ColorQuery, Hit, Swatch
 from proxhist_plugin import UsageError
 from proxhist_plugin.loading import Box
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 
 MAX_SHEET_HITS = 500
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from PIL import Image
 
+from proxhist_adapters.common.results import stored_palettes
 from proxhist_adapters.drawing.canvas import palette_picture
-from proxhist_adapters.results import stored_palettes
 from proxhist_index import Collection, ColorQuery, Stored, Swatch, palette
 from proxhist_index.inputs import Id, clean_id
 from proxhist_index.sync.stamps import state_of

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from proxhist_adapters.manifest.entries import S3, Entry
 from proxhist_plugin import Extractor, ImageError
 from proxhist_plugin.store import Row
-from proxhist_plugin.threads import map_in_order, worker_count
+from proxhist_plugin.support.threads import map_in_order, worker_count
 
 if TYPE_CHECKING:
     from proxhist_adapters.manifest.s3 import Objects

@@ -9,17 +9,17 @@ from typing import Any
 from fastapi import Response
 from PIL import Image
 
-from proxhist_adapters.conditions import parse_conditions
-from proxhist_adapters.drawing import contact_sheet, explanation_picture
-from proxhist_adapters.drawing.thumbnails import local_picture, stand_in
-from proxhist_adapters.queries import build_query
-from proxhist_adapters.results import (
+from proxhist_adapters.common.conditions import parse_conditions
+from proxhist_adapters.common.queries import build_query
+from proxhist_adapters.common.results import (
     collection_data,
     explanation_data,
     hit_data,
     palette_data,
     stored_palettes,
 )
+from proxhist_adapters.drawing import contact_sheet, explanation_picture
+from proxhist_adapters.drawing.thumbnails import local_picture, stand_in
 from proxhist_adapters.web import models
 from proxhist_adapters.web.guard import MAX_BODY, json_response
 from proxhist_index import Collection, Stored, explain, palette
@@ -27,7 +27,7 @@ from proxhist_index.duplicates import DEFAULT_THRESHOLD
 from proxhist_plugin import UsageError
 from proxhist_plugin.filters import Filter
 from proxhist_plugin.loading import Box, open_upright
-from proxhist_plugin.threads import worker_count
+from proxhist_plugin.support.threads import worker_count
 
 PREVIEW_SIDE = 1024
 

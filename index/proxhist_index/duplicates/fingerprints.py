@@ -7,7 +7,7 @@ import numpy as np
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import THUMBNAIL, Compositions
 from proxhist_plugin.extractor import Floats
-from proxhist_plugin.simd import load, total
+from proxhist_plugin.support.simd import load, total
 
 KEY = 32
 FINGERPRINT = np.dtype(

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from proxhist_index.duplicates.fingerprints import KEY, are_copies, may_be_copies
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.extractor import Floats
-from proxhist_plugin.simd import load, total
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.simd import load, total
+from proxhist_plugin.support.threads import map_in_order
 
 Numbers = NDArray[np.int64]
 

@@ -15,7 +15,7 @@ from proxhist_plugin import Descriptor, Extractor, UsageError
 from proxhist_plugin.extractor import Floats, HasColors
 from proxhist_plugin.filters import Filter
 from proxhist_plugin.store import Row, Store
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 
 DEFAULT_THRESHOLD = 0.05
 

@@ -14,9 +14,9 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from proxhist_index.embedded.ledger import Keys, Mask, Slots
-from proxhist_plugin import simd
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.extractor import Floats
+from proxhist_plugin.support import simd
 
 LANES = 16
 

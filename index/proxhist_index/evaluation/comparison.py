@@ -13,7 +13,7 @@ from proxhist_index.evaluation.metrics import Metrics, fixed_shuffle, score_quer
 from proxhist_plugin import Descriptor, Extractor, ImageError, UsageError, get_extractor
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.registry import DEFAULT_EXTRACTOR
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 
 Progress = Callable[[int, int], object]  # steps done, and steps in all
 Timed = tuple[Descriptor, float]  # with the CPU seconds that it took

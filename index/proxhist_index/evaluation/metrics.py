@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 
 T = TypeVar("T")
 

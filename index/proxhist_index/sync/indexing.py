@@ -17,7 +17,7 @@ from proxhist_index.sync.report import Change, IndexReport, Skipped
 from proxhist_index.sync.stamps import parse_stamp
 from proxhist_index.sync.tables import PATH_COLUMNS, Table
 from proxhist_index.sync.writer import BATCH, READER, Writer, count, in_batches, retire, rows_by_id
-from proxhist_plugin.threads import map_in_order, worker_count
+from proxhist_plugin.support.threads import map_in_order, worker_count
 
 Progress = Callable[[int, int], None]
 

@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, console: Console) -> None:
     from proxhist_adapters.cli.showing import check_sheet, explanation_lines
-    from proxhist_adapters.results import explanation_data
+    from proxhist_adapters.common.results import explanation_data
     from proxhist_index import explain
 
     fex = options.chosen_extractor(args)

@@ -25,8 +25,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, console: Console) -> None:
     from proxhist_adapters.cli.showing import hit_lines
+    from proxhist_adapters.common.results import hit_data
     from proxhist_adapters.demo import run_demo
-    from proxhist_adapters.results import hit_data
 
     demo = run_demo(args.out)
     data = {

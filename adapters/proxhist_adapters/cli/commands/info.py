@@ -11,7 +11,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
-    from proxhist_adapters.results import collection_data
+    from proxhist_adapters.common.results import collection_data
     from proxhist_index import Collection
 
     with Collection.open(args.db, read_only=True) as collection:

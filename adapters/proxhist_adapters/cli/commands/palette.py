@@ -23,8 +23,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
-    from proxhist_adapters.conditions import parse_conditions
-    from proxhist_adapters.results import palette_data
+    from proxhist_adapters.common.conditions import parse_conditions
+    from proxhist_adapters.common.results import palette_data
     from proxhist_index import Collection, palette
     from proxhist_plugin import UsageError
 

@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
-    from proxhist_adapters.conditions import parse_conditions
+    from proxhist_adapters.common.conditions import parse_conditions
     from proxhist_index import Collection
     from proxhist_index.sync import remove_paths
 

@@ -54,8 +54,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
-    from proxhist_adapters.conditions import parse_conditions
-    from proxhist_adapters.queries import build_query
+    from proxhist_adapters.common.conditions import parse_conditions
+    from proxhist_adapters.common.queries import build_query
     from proxhist_index import Collection, Stored
 
     where = parse_conditions(args.where)
@@ -105,7 +105,7 @@ def _show(
     collection: "Collection", query: Any, hits: "list[Hit]", args: Namespace, console: Console
 ) -> None:
     from proxhist_adapters.cli.showing import explanation_lines, hit_lines
-    from proxhist_adapters.results import explanation_data, hit_data, stored_palettes
+    from proxhist_adapters.common.results import explanation_data, hit_data, stored_palettes
 
     ids, data = [hit.id for hit in hits], [hit_data(hit) for hit in hits]
     explained = ids if args.explain else []

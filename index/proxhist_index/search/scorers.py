@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from proxhist_index.inputs import Id, as_descriptor
-from proxhist_index.spaces import COLORS, SUMMARY
+from proxhist_index.search.spaces import COLORS, SUMMARY
 from proxhist_plugin import Descriptor, Extractor, UsageError
 from proxhist_plugin.color import ColorQuery
 from proxhist_plugin.color.records import color_records

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import GRID
-from proxhist_plugin.simd import load, maximum, minimum, store
+from proxhist_plugin.support.simd import load, maximum, minimum, store
 
 Bits = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]

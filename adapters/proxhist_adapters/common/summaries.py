@@ -10,7 +10,7 @@ from proxhist_index.inputs import as_descriptor
 from proxhist_plugin import CollectionError, Descriptor, Extractor
 from proxhist_plugin.extractor import Floats, Records
 from proxhist_plugin.loading import ChannelOrder
-from proxhist_plugin.threads import map_in_order
+from proxhist_plugin.support.threads import map_in_order
 
 _BATCH = 1024
 

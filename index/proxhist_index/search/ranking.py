@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 
 from proxhist_index.inputs import whole_number
-from proxhist_index.scorers import Scorer
+from proxhist_index.search.scorers import Scorer
 from proxhist_plugin import Penalties, UsageError
 from proxhist_plugin.filters import Filter, Metadata, Where, parse_filter
 from proxhist_plugin.store import Candidates, Store
