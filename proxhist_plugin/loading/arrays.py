@@ -28,8 +28,10 @@ def from_array(array: NDArray[Any], color_space: ColorSpace) -> Raster:
             "uint16 runs to 65535, but no value is over 255; pass array.astype(np.uint8) if "
             "255 is white, or array / 65535 if the picture is that dark"
         )
-    space = "L" if channels == 1 else color_space
-    return Raster(np.ascontiguousarray(to_uint8(pixels)), space, (width, height), channels == 4)
+    color_space = "L" if channels == 1 else color_space
+    return Raster(
+        np.ascontiguousarray(to_uint8(pixels)), color_space, (width, height), channels == 4
+    )
 
 
 def to_uint8(values: NDArray[Any]) -> NDArray[np.uint8]:

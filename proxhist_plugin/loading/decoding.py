@@ -1,11 +1,13 @@
 """From a file or a PIL image to a `Raster`. Pillow decodes straight into our arrays."""
 
+import io
 from typing import IO, Any
 
 import numpy as np
 from PIL import Image, ImageFile, _imaging
 
 from proxhist_plugin.loading.arrays import to_uint8
+from proxhist_plugin.loading.exif import read_exif
 from proxhist_plugin.loading.formats import (
     HEAD_SIZE,
     Refusal,
@@ -14,7 +16,7 @@ from proxhist_plugin.loading.formats import (
     read_header,
     tidy_png,
 )
-from proxhist_plugin.loading.orientation import read_orientation, turned_size
+from proxhist_plugin.loading.orientation import turned_size
 from proxhist_plugin.loading.raster import ColorSpace, Raster
 from proxhist_plugin.loading.shrink import Pixels
 from proxhist_plugin.loading.sources import copy_of, lock_for
@@ -31,6 +33,12 @@ def from_file(file: IO[bytes], least: int, extent: int | None) -> Raster:
     """A JPEG may come reduced, as long as `extent` pixels (or its shorter side) stay `least`."""
     file.seek(0)
     name = identify(file.read(HEAD_SIZE))
+    raster = _from_format(file, name, least, extent)
+    raster.format, raster.file_size = name, file.seek(0, io.SEEK_END)
+    return raster
+
+
+def _from_format(file: IO[bytes], name: str, least: int, extent: int | None) -> Raster:
     if name == "JPEG":
         return _decode_jpeg(file, least, extent)
     try:
@@ -155,15 +163,15 @@ def _described(
 ) -> Raster:
     mode, info = image.mode, image.info
     gray = pixels.shape[2] == 1 or mode in _GRAY_MODES
-    space: ColorSpace = "L" if gray else "CMYK" if mode == "CMYK" else "RGB"
+    color_space: ColorSpace = "L" if gray else "CMYK" if mode == "CMYK" else "RGB"
     profile, exif = info.get("icc_profile"), info.get("exif")
     return Raster(
         pixels,
-        space,
+        color_space,
         image.size,
         transparent,
         scale,
-        read_orientation(exif) if isinstance(exif, bytes) else 1,
+        read_exif(exif),
         profile if isinstance(profile, bytes) else None,
         None if profile or "srgb" in info else info.get("gamma"),
     )

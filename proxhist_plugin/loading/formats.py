@@ -9,6 +9,7 @@ import re
 import struct
 import zlib
 from importlib import import_module
+from importlib.util import find_spec
 from typing import IO
 
 from PIL import Image, ImageFile, JpegImagePlugin
@@ -18,6 +19,11 @@ from proxhist_plugin.errors import MissingExtraError
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 1_000_000
 HEAD_SIZE = 64  # bytes enough for `identify`
+
+_EXTRAS = {"heic": "pillow_heif", "jxl": "pillow_jxl", "raw": "rawpy"}
+# What this loader can read, such as "2+heic+raw". Raise the number whenever a file that was
+# skipped becomes readable or reads differently: `index` then reads the library again.
+LOADER_VERSION = "+".join(["2", *(extra for extra, module in _EXTRAS.items() if find_spec(module))])
 
 _SIGNATURES = re.compile(
     rb"""(?P<JPEG>\xff\xd8\xff)

@@ -1,33 +1,10 @@
 """EXIF orientation, 1 to 8: how the stored pixels must be turned to stand upright."""
 
-import struct
-
 from proxhist_plugin.loading.shrink import Box, Pixels
 
-_TAG = 0x0112
-_INTEGERS = {3: "H", 4: "I"}  # by EXIF's number for the type
 _COLUMNS_REVERSED = (2, 3, 7, 8)  # of the stored pixels, before they are transposed
 _ROWS_REVERSED = (3, 4, 6, 7)
 _TRANSPOSED = (5, 6, 7, 8)
-
-
-def read_orientation(exif: bytes | None) -> int:
-    """1 unless the first directory says otherwise. Damage elsewhere in EXIF does not matter."""
-    if not exif:
-        return 1
-    data = exif.removeprefix(b"Exif\0\0").removeprefix(b"Exif\0\0")
-    order = "<" if data.startswith(b"II") else ">"
-    try:
-        (start,) = struct.unpack_from(order + "I", data, 4)
-        (count,) = struct.unpack_from(order + "H", data, start)
-        for entry in range(start + 2, start + 2 + 12 * count, 12):
-            tag, kind = struct.unpack_from(order + "HH", data, entry)
-            if tag == _TAG and kind in _INTEGERS:
-                (value,) = struct.unpack_from(order + _INTEGERS[kind], data, entry + 8)
-                return value if 1 <= value <= 8 else 1
-    except struct.error:
-        pass
-    return 1
 
 
 def turned(pixels: Pixels, orientation: int) -> Pixels:
