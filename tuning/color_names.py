@@ -22,7 +22,7 @@ from scipy.ndimage import binary_dilation
 
 from proxhist_plugin.color import oklab
 from proxhist_plugin.color.names import EVERYDAY
-from proxhist_plugin.color.scoring import CELL_BITS
+from proxhist_plugin.color.oklab import CELL_BITS
 from proxhist_plugin.color.vectors import BINS
 
 # Narrow terms come first, so that "navy blue" votes for navy.

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from proxhist_plugin.color.names import EVERYDAY
-from proxhist_plugin.color.oklab import ORIGIN, STEPS, table
+from proxhist_plugin.color.oklab import CELL_BITS, ORIGIN, STEPS, table
 from proxhist_plugin.color.records import areas, fields
-from proxhist_plugin.color.scoring import CELL_BITS
 from proxhist_plugin.extractor import Records
 
 _GOOD_PART = 0.15  # of the subject: a name that covers this much is one of its `colors`

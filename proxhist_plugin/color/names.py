@@ -41,6 +41,11 @@ class Color:
     def hex(self) -> str:
         return hex_of(self.rgb)
 
+    @property
+    def key(self) -> str:
+        """The same for every way to write one color, such as "gray" and "Grey"."""
+        return self.region or self.hex
+
 
 def parse_color(given: Any) -> Color:
     """Read a name, "#f00", "ff0000", "rgb(255, 0, 0)", "hsl(0, 100%, 50%)" or (255, 0, 0)."""

@@ -21,6 +21,8 @@ TABLES = Path(__file__).with_name("tables.npz")
 STEPS = 2.5  # of a stored byte, to one unit of the space
 ORIGIN = np.array([0, 130, 130], np.float32)  # gray lies mid-cell in the names' regions
 WIDTH = 24.0  # of `likeness`
+ALIKE = 0.3  # the likeness from which a shade passes for a color
+CELL_BITS = 2  # the table of a name's region drops this many bits of a point's bytes
 
 _FLARE = 0.016  # stray light, without which the noise of near-black pixels would look like color
 _LIT = ((LINEAR[:256] + _FLARE) / (1 + _FLARE)).astype(np.float32)

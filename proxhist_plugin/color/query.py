@@ -1,16 +1,21 @@
 """What a search by color asks for."""
 
+import copy
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from proxhist_plugin.color.names import Color, parse_color
 from proxhist_plugin.errors import UsageError
 
 MAX_QUERY_COLORS = 8  # wanted colors; as many again may be excluded, and as many pairs named
 
-Mode = Literal["contains", "consists"]
+# A picture that lacks a wanted color, or the arrangement, is farther than this from the query.
+LACKING = 0.95
+_LIMITS = {"contains": 1.0, "consists": 0.4, "within": 0.5}  # where no color is required
+
+Mode = Literal["contains", "consists", "within"]
 Pair = tuple[Color, Color]
 
 
@@ -20,7 +25,14 @@ class ColorQuery:
 
     `colors` is "red", ["red:60", "#102040:40"] or {"red": 60, "#102040": 40}. Shares have any
     scale. Colors without a share divide what the others leave of 100, or of 1. With "contains" a
-    picture may hold other colors too; with "consists" it should be these, in these proportions.
+    picture may hold other colors too; with "consists" it should be these, in these proportions;
+    with "within" it should hold no others, in any proportions.
+
+    A picture that shows a color of `exclude` is no hit. `next_to` and `apart_from` take pairs of
+    colors. `ignore_background` asks about the subject alone, where it has a plain backdrop.
+
+    >>> ColorQuery({"navy": 70, "#ffd700": 30}, exclude="white").match_limit
+    0.95
     """
 
     colors: tuple[tuple[Color, float], ...]  # the shares add up to 1
@@ -40,8 +52,8 @@ class ColorQuery:
         apart_from: Any = (),
         ignore_background: bool = False,
     ) -> None:
-        if mode not in ("contains", "consists"):
-            raise UsageError(f"mode must be 'contains' or 'consists', not {mode!r}")
+        if mode not in get_args(Mode):
+            raise UsageError(f"mode must be 'contains', 'consists' or 'within', not {mode!r}")
         vars(self).update(
             colors=_with_shares(list(colors.items()) if isinstance(colors, Mapping) else colors),
             mode=mode,
@@ -50,8 +62,9 @@ class ColorQuery:
             apart_from=_pairs(apart_from, "apart_from"),
             ignore_background=bool(ignore_background),
         )
-        if mode == "consists" and not self.colors:
-            raise UsageError("name the colors that a picture should consist of")
+        if mode != "contains" and not self.colors:
+            verb = "consist of" if mode == "consists" else "stay within"
+            raise UsageError(f"name the colors that a picture should {verb}")
         if not (self.wanted or self.exclude):
             raise UsageError("a search by color needs at least one color")
         for color, _ in self.wanted:
@@ -64,6 +77,18 @@ class ColorQuery:
         pairs = (*self.next_to, *self.apart_from)
         paired = [(color, 0.5) for pair in pairs for color in pair]
         return _normalized([*self.colors, *paired])
+
+    @property
+    def match_limit(self) -> float:
+        """The distance at which real matches end. Farther hits are only the nearest misses."""
+        requires = self.next_to or self.apart_from or (self.colors and self.mode == "contains")
+        return LACKING if requires else _LIMITS[self.mode]
+
+    def of_subject(self) -> "ColorQuery":
+        """The same query with `ignore_background=True`."""
+        query = copy.copy(self)
+        vars(query).update(ignore_background=True)
+        return query
 
 
 def _listed(given: Any, what: str) -> list[Any]:
@@ -110,10 +135,10 @@ def _color_and_share(item: Any) -> tuple[Color, float | None]:
 def _normalized(shares: list[tuple[Color, float]]) -> tuple[tuple[Color, float], ...]:
     """A color that is named twice gets both shares."""
     total = sum(share for _, share in shares)
-    merged: dict[object, tuple[Color, float]] = {}
+    merged: dict[str, tuple[Color, float]] = {}
     for color, share in shares:
-        first, before = merged.get((color.rgb, color.region), (color, 0.0))
-        merged[color.rgb, color.region] = first, before + share / total
+        first, before = merged.get(color.key, (color, 0.0))
+        merged[color.key] = first, before + share / total
     return tuple(merged.values())
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from proxhist_plugin.color.blends import dissolve_blends
 from proxhist_plugin.color.oklab import Floats, levels, point_bytes
 from proxhist_plugin.compiled import frozen, kernel
 from proxhist_plugin.composition import GRID, MAX_COLORS, Compositions
@@ -30,8 +31,9 @@ _STRAIGHT = 2.5 / GRID  # weight times proximity, over those bands, of a border 
 def color_records(compositions: Compositions) -> Records:
     n, colors = compositions.weight.shape
     out = np.zeros(n, RECORD)
-    out["weight"][:, :colors] = np.rint(compositions.weight * 65535)
-    out["subject"][:, :colors] = levels(255 - 255 * compositions.backdrop)
+    whole, subject = _true_areas(compositions)
+    out["weight"][:, :colors] = np.rint(whole * 65535)
+    out["subject"][:, :colors] = levels(255 * subject / np.maximum(whole, 1e-9))
     out["rgb"][:, :colors] = levels(compositions.rgb)
     out["point"] = point_bytes(out["rgb"]).swapaxes(1, 2)
     _borders(frozen(compositions.weight), frozen(compositions.proximity), out)
@@ -40,6 +42,20 @@ def color_records(compositions: Compositions) -> Records:
 
 def fields(records: Records) -> Any:
     return frozen(records).reshape(-1).view(RECORD)
+
+
+def _true_areas(compositions: Compositions) -> tuple[Floats, Floats]:
+    """Each color's share of the picture, and the part of that which is not backdrop."""
+    whole = np.array(compositions.weight, np.float32, order="C")
+    subject = whole * (1 - compositions.backdrop)
+    _dissolve_all(frozen(compositions.rgb), frozen(compositions.proximity), whole, subject)
+    return whole, subject
+
+
+@kernel
+def _dissolve_all(rgb: Floats, proximity: Floats, whole: Floats, subject: Floats) -> None:
+    for row in range(len(rgb)):
+        dissolve_blends(rgb[row], proximity[row, 0], whole[row], subject[row])
 
 
 @kernel

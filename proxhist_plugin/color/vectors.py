@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from proxhist_plugin.color.names import EVERYDAY, Color
 from proxhist_plugin.color.oklab import (
+    CELL_BITS,
     ORIGIN,
     STEPS,
     TABLES,
@@ -25,14 +26,14 @@ from proxhist_plugin.color.oklab import (
 )
 from proxhist_plugin.color.query import ColorQuery
 from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields
-from proxhist_plugin.color.scoring import CELL_BITS, TOUCHING
+from proxhist_plugin.color.scoring import TOUCHING
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.extractor import Records
 from proxhist_plugin.support.checksums import checksum_of
 from proxhist_plugin.support.simd import convert, load, muladd, splat, store, total
 
-VERSION = f"1-{checksum_of([TABLES])}"  # raise the 1 with any code that shapes vectors or records
+VERSION = f"2-{checksum_of([TABLES])}"  # raise the number when vectors, records or facts change
 BINS = 38
 
 _F = np.float32

@@ -12,6 +12,7 @@ from proxhist_plugin.color.transport import least_costs
 from proxhist_plugin.color.vectors import color_vectors
 
 RED, WHITE, BLUE, GREEN = (220, 20, 30), (255, 255, 255), (20, 60, 200), (30, 160, 50)
+YELLOW, SKIN = (255, 215, 0), (224, 172, 130)
 
 
 def stripes(*colors, width=32):
@@ -73,11 +74,64 @@ def test_an_everyday_name_is_a_region(distances, name, inside, outside):
     assert found[len(inside) :].min() > 0.85
 
 
-def test_an_excluded_color_outweighs_more_of_the_wanted_one(distances):
-    pictures = [stripes(RED, BLUE, BLUE, BLUE), stripes(RED, RED, RED, WHITE)]
-    assert rising(distances(pictures, "red")[::-1])
-    assert rising(distances(pictures, "red", exclude="white"))
-    assert rising(distances([*pictures, flat(WHITE)], exclude="white"))
+def test_a_little_of_each_wins_whatever_the_shares(distances):
+    both = on(GREEN, (BLUE, 8, 44), (YELLOW, 70, 44))
+    mostly_one, a_shade_off = on(BLUE, (YELLOW, 50, 14)), on(BLUE, (SKIN, 30, 64))
+    query = {BLUE: 70, YELLOW: 30}
+    found = distances([both, mostly_one, a_shade_off, flat(GREEN)], query)
+    assert (np.diff(found) > 0).all()
+    assert (found <= ColorQuery(query).match_limit).tolist() == [True, True, False, False]
+
+
+@pytest.mark.parametrize("white", ["white", WHITE])
+def test_a_picture_that_shows_an_excluded_color_is_no_hit(distances, white):
+    pictures = [stripes(RED, BLUE, BLUE, BLUE), on(RED, (WHITE, 50, 12)), flat(WHITE)]
+    assert np.isinf(distances(pictures, "red", exclude=[white])).tolist() == [False, True, True]
+    assert np.isinf(distances(pictures, exclude=[white])).tolist() == [False, True, True]
+
+
+def test_an_excluded_backdrop_may_be_ignored(distances):
+    pictures = [on(WHITE, (RED, 33, 61)), on(WHITE, (RED, 33, 61), (WHITE, 54, 20))]
+    found = distances(pictures, "red", exclude="white", ignore_background=True)
+    assert found.tolist() == [pytest.approx(0, abs=0.1), np.inf]
+
+
+def test_a_blurred_edge_is_no_color(distances):
+    picture = stripes(*[RED, WHITE] * 3, width=21)
+    assert distances([picture], "red", exclude="pink") < 0.6
+    assert distances([picture], "pink") > 0.99
+    assert distances([picture], [RED, WHITE], mode="within") < 0.01
+
+
+def test_a_shade_goes_before_the_name_that_spans_it(distances):
+    sky, royal = flat((135, 206, 235)), flat(BLUE)
+    assert np.isinf(distances([sky, royal], "blue", exclude="#87ceeb")).tolist() == [True, False]
+    assert np.isinf(distances([sky, royal], "#87ceeb", exclude="blue")).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("brand", [[RED, BLUE], ["red", "blue"]])
+def test_within_is_the_share_outside_the_palette(distances, brand):
+    pictures = [flat(RED), stripes(RED, BLUE, BLUE, BLUE), stripes(RED, BLUE, BLUE, GREEN)]
+    found = distances([*pictures, flat(YELLOW)], brand, mode="within")
+    assert found == pytest.approx([0, 0, 0.25, 1], abs=0.01)
+
+
+@pytest.mark.parametrize("ignore_background", [False, True])
+def test_apart_from_holds_against_a_backdrop(distances, ignore_background):
+    spot = (WHITE, 84, 14)
+    on_the_backdrop = on(WHITE, (BLUE, 46, 70), (RED, 10, 36), spot)
+    enclosed = on(WHITE, (BLUE, 14, 100), (RED, 34, 30), spot)
+    query = {"apart_from": ("red", "white"), "ignore_background": ignore_background}
+    found = distances([enclosed, flat(GREEN), on_the_backdrop], **query)
+    assert found[0] < ColorQuery(**query).match_limit < found[1] <= found[2]
+
+
+def test_a_subject_is_in_a_color_if_a_good_part_of_it_is(fex):
+    trimmed = on(WHITE, (BLUE, 24, 80), (RED, 56, 16))
+    pictures = [on(WHITE, (RED, 48, 32)), trimmed, on(RED, (BLUE, 24, 80))]
+    scorer = scorer_for(fex, ColorQuery(RED))
+    found = scorer.subject_distances(scorer.records([fex.extract(p) for p in pictures]))
+    assert found.tolist() == [pytest.approx(0, abs=0.01), np.inf, np.inf]
 
 
 @pytest.mark.parametrize("pair", [("red", "white"), (WHITE, RED)])
@@ -111,8 +165,8 @@ def test_likeness_agrees_with_its_formula(fex, descriptors):
     records = scorer.records(descriptors[:50])
     rows = fields(records)
     like = oklab.likeness(np.linalg.norm(oklab.points(rows["rgb"]) - oklab.points(RED), axis=2))
-    expected = 1 - (like * areas(rows, False)).sum(axis=1)
-    assert scorer.distances(records) == pytest.approx(expected, abs=1e-5)
+    expected = (like * areas(rows, False)).sum(axis=1)
+    assert scorer.parts(records)[0].amount == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("sinks", [1, 2, 3, 8])

@@ -66,7 +66,7 @@ def _title(query: Any, examples: int, box: Box | None) -> str:
     colors = ", ".join(
         c.text if share == 1 else f"{c.text} {share:.0%}" for c, share in query.colors
     )
-    verb = "consists of" if query.mode == "consists" else "contains"
+    verb = "consists of" if query.mode == "consists" else query.mode
     parts = [f"{verb} {colors}"] if colors else []
     parts += [f"{a.text} next to {b.text}" for a, b in query.next_to]
     parts += [f"{a.text} apart from {b.text}" for a, b in query.apart_from]

@@ -44,8 +44,13 @@ def configure(parser: ArgumentParser) -> None:
     many: dict[str, Any] = {"action": "append", "default": []}
     pair: dict[str, Any] = {"nargs": 2, "metavar": ("A", "B"), **many}
     color.add_argument("--color", metavar="COLOR[:SHARE]", help="pictures that contain it", **many)
-    color.add_argument(
-        "--consists-of", action="store_true", help="... and nothing else, in these proportions"
+    modes = color.add_mutually_exclusive_group()
+    mode: dict[str, Any] = {"action": "store_const", "dest": "mode", "default": "contains"}
+    modes.add_argument(
+        "--consists-of", const="consists", help="... and nothing else, in these proportions", **mode
+    )
+    modes.add_argument(
+        "--within", const="within", help="... no colors but these, in any proportions", **mode
     )
     color.add_argument("--exclude", metavar="COLOR", help="pictures without it", **many)
     color.add_argument("--next-to", help="the two colors touch", **pair)
@@ -64,7 +69,7 @@ def run(args: Namespace, console: Console) -> None:
         query = build_query(
             [*args.images, *stored],
             colors=args.color,
-            mode="consists" if args.consists_of else "contains",
+            mode=args.mode,
             exclude=args.exclude,
             next_to=args.next_to,
             apart_from=args.apart_from,
