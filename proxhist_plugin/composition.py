@@ -46,6 +46,12 @@ class Compositions:
     proximity: NDArray[np.float32]  # (n, bands, colors, colors) share of j in the band around i
     thumbnail: NDArray[np.uint8]  # (n, THUMBNAIL, THUMBNAIL) luma, squeezed to a square
     grids: Grids | None = None  # None from an extractor that measures none
+    # (n, 6, colors) the means of radius, x, y, x², y² and xy over the color's pixels, in picture
+    # sides from the center, in any orientation. Without it, a product is not told from its model.
+    place: NDArray[np.float32] | None = None
+    # (n, colors) how far the color's own pixels differ in chroma: a standard deviation in damped
+    # CIELAB. Without it, more dull pictures pass for monochrome.
+    chroma_spread: NDArray[np.float32] | None = None
 
 
 def coarser(grids: NDArray[np.uint8], side: int) -> NDArray[np.float32]:

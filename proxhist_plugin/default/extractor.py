@@ -83,6 +83,8 @@ class ProxhistExtractor(Extractor):
             weight=weight / weight.sum(axis=1, keepdims=True),
             backdrop=measurements["backdrop"] / np.float32(255),
             proximity=np.square(roots, out=roots),
+            place=layout.values_of(measurements, "radius", "xy"),
+            chroma_spread=layout.values_of(measurements, "chroma spread", "chroma spread")[:, 0],
             thumbnail=measurements["thumbnail"].copy(),
         )
 

@@ -1,6 +1,7 @@
 """What the default extractor stores of a picture: measurements, never tuned coordinates."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from proxhist_plugin.composition import BAND_EDGES, MAX_COLORS, THUMBNAIL
 from proxhist_plugin.default.grain import CHROMA_SCALES, CHROMA_VALUES, LUMA_SCALES, STENCIL
@@ -45,3 +46,9 @@ LAYOUT = np.dtype(
         ("thumbnail", "u1", (THUMBNAIL, THUMBNAIL)),
     ]
 )
+
+
+def values_of(measurements: NDArray[np.void], first: str, last: str) -> NDArray[np.float32]:
+    """(n, properties, colors) the properties from `first` to `last`, in their own units."""
+    rows = slice(NAMES.index(first), NAMES.index(last) + 1)
+    return measurements["properties"][:, rows] * STEP[rows, None] + LOWEST[rows, None]
