@@ -1,94 +1,86 @@
-"""The few EXIF tags that proxhist uses. Location, people and serial numbers are never read.
+"""The few EXIF tags that proxhist uses. Location, people and serial numbers are never read."""
 
-Pillow's reader takes as long as decoding a small JPEG, and warns of what cameras get wrong.
-"""
-
+import io
 import re
-import struct
-from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
+from typing import IO, NamedTuple
 
-_MAKE, _MODEL, _ORIENTATION, _EXIF_DIRECTORY = 0x010F, 0x0110, 0x0112, 0x8769
+from proxhist_plugin.loading.tiff_tags import TagReader, Tags, number, text
+
+_MAKE, _MODEL, _ORIENTATION = 0x010F, 0x0110, 0x0112
 _DATE_ORIGINAL, _DATE_DIGITIZED = 0x9003, 0x9004
-_WANTED = frozenset((_MAKE, _MODEL, _ORIENTATION, _EXIF_DIRECTORY, _DATE_ORIGINAL, _DATE_DIGITIZED))
-_ASCII, _SHORT, _LONG, _POINTER = 2, 3, 4, 13  # EXIF's numbers for types
-_LONGEST_TEXT = 100
+_COLOR_SPACE, _INTEROP_INDEX = 0xA001, 0x0001
+_EXIF_DIRECTORY, _INTEROP_DIRECTORY = 0x8769, 0xA005
+_WANTED = {_MAKE, _MODEL, _ORIENTATION, _DATE_ORIGINAL, _DATE_DIGITIZED, _COLOR_SPACE}
+_WANTED |= {_INTEROP_INDEX, _EXIF_DIRECTORY, _INTEROP_DIRECTORY}
+_SRGB, _ADOBE_RGB = 1, 2  # values of ColorSpace; the second is no standard, but cameras write it
 
-_DATE = re.compile(r"(\d{4})[:/-](\d\d)[:/-](\d\d)[ T](\d\d):(\d\d):(\d\d)")
+_DATE = re.compile(r"(\d{4})[:/-](\d\d)[:/-](\d\d)[ T](\d\d:\d\d:\d\d)")
 _COMPANY = re.compile(
     r"[ ,]+(camera|co|company|computer|corp|corporation|electronics|imaging|inc|ltd|optical)\b.*",
     re.IGNORECASE,
 )
 
-Tags = dict[int, int | str]
 
-
-@dataclass(frozen=True, slots=True)
-class Exif:
+class Exif(NamedTuple):
     orientation: int = 1
     taken: str | None = None  # ISO date and time, by the camera's clock
     camera: str | None = None
+    adobe_rgb: bool = False
 
 
 NO_EXIF = Exif()
 
 
-def read_exif(data: object) -> Exif:
-    """What can be read of an EXIF block. Damage costs only the tags that it touches."""
-    if not isinstance(data, bytes):
+def read_exif(block: object) -> Exif:
+    """What can be read of an EXIF block, if `block` is one."""
+    if not isinstance(block, bytes):
         return NO_EXIF
-    data = data.removeprefix(b"Exif\0\0").removeprefix(b"Exif\0\0")
-    order = "<" if data.startswith(b"II") else ">"
-    tags = _directory(data, order, int.from_bytes(data[4:8], "little" if order == "<" else "big"))
-    tags |= _directory(data, order, tags.get(_EXIF_DIRECTORY)) | tags
-    orientation = tags.get(_ORIENTATION)
+    return exif_of_tiff(io.BytesIO(block.removeprefix(b"Exif\0\0").removeprefix(b"Exif\0\0")))
+
+
+def exif_of_tiff(file: IO[bytes]) -> Exif:
+    """The same for a whole file that is laid out as a TIFF."""
+    reader = TagReader(file, _WANTED)
+    main = reader.directory(reader.first)
+    tags = reader.directory(number(main, _EXIF_DIRECTORY)) | main
+    orientation = number(tags, _ORIENTATION)
     return Exif(
-        orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1,
-        _iso_date(tags.get(_DATE_ORIGINAL)) or _iso_date(tags.get(_DATE_DIGITIZED)),
-        _camera(_name(tags.get(_MAKE)), _name(tags.get(_MODEL))),
+        orientation if 1 <= orientation <= 8 else 1,
+        _iso_date(text(tags, _DATE_ORIGINAL)) or _iso_date(text(tags, _DATE_DIGITIZED)),
+        _camera(text(tags, _MAKE), text(tags, _MODEL)),
+        _is_adobe_rgb(reader, tags),
     )
 
 
-def _directory(data: bytes, order: str, start: int | str | None) -> Tags:
-    """The wanted tags of the directory at `start`. Each entry is a tag, type, count and value."""
-    if not isinstance(start, int) or not 8 <= start <= len(data) - 2:
-        return {}
-    (count,) = struct.unpack_from(order + "H", data, start)
-    count = min(count, (len(data) - start - 2) // 12)
-    entries = data[start + 2 : start + 2 + 12 * count]
-    tags: Tags = {}
-    for tag, kind, length, field in struct.iter_unpack(order + "HHI4s", entries):
-        if tag not in _WANTED:
-            continue
-        (number,) = struct.unpack_from(order + ("H" if kind == _SHORT else "I"), field)
-        if kind in (_SHORT, _LONG, _POINTER):
-            tags[tag] = number
-        elif kind == _ASCII:
-            end = number + min(length, _LONGEST_TEXT)
-            text = field[:length] if length <= 4 else data[number:end] if end <= len(data) else b""
-            tags[tag] = text.partition(b"\0")[0].decode(errors="replace")
-    return tags
+def _is_adobe_rgb(reader: TagReader, tags: Tags) -> bool:
+    """DCF, the cameras' standard, marks it as an uncalibrated color space with the index R03."""
+    color_space = number(tags, _COLOR_SPACE)
+    if color_space in (_SRGB, _ADOBE_RGB):
+        return color_space == _ADOBE_RGB
+    return text(reader.directory(number(tags, _INTEROP_DIRECTORY)), _INTEROP_INDEX) == "R03"
 
 
-def _iso_date(text: int | str | None) -> str | None:
+def _iso_date(written: str) -> str | None:
     """None also for the zeros or blanks of a camera whose clock was never set."""
-    if not (isinstance(text, str) and (match := _DATE.match(text))):
+    if not (match := _DATE.match(written)):
         return None
-    year, month, day, hour, minute, second = map(int, match.groups())
     try:
-        return datetime(year, month, day, hour, minute, second).isoformat()
+        return datetime.fromisoformat("{}-{}-{}T{}".format(*match.groups())).isoformat()
     except ValueError:
         return None
 
 
-def _name(text: int | str | None) -> str:
-    name = " ".join(text.split()) if isinstance(text, str) else ""
-    return name if name.isprintable() and "\N{REPLACEMENT CHARACTER}" not in name else ""
-
-
+@lru_cache(maxsize=256)
 def _camera(make: str, model: str) -> str | None:
     """The make "NIKON CORPORATION" and the model "NIKON D70" give "NIKON D70"."""
-    brand = _COMPANY.sub("", make)
+    brand, model = _COMPANY.sub("", _legible(make)), _legible(model)
     if model.casefold().startswith(tuple(brand.casefold().split())):
         return model
     return f"{brand} {model}".strip() or None
+
+
+def _legible(name: str) -> str:
+    name = " ".join(name.split())
+    return name if name.isprintable() and "\N{REPLACEMENT CHARACTER}" not in name else ""

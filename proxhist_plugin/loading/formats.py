@@ -1,84 +1,80 @@
-"""Which formats are read, and how far. A file's first bytes decide, never its name.
+"""Which formats are read, and how far. A file's first bytes decide, never its name."""
 
-Pillow's classes are called directly. `Image.open` would try every format that anything in the
-process has registered, and would apply a process-wide pixel limit that a phone photo exceeds.
-"""
-
-import io
 import re
-import struct
-import zlib
 from importlib import import_module
 from importlib.util import find_spec
-from typing import IO
-
-from PIL import Image, ImageFile, JpegImagePlugin
+from typing import Any
 
 from proxhist_plugin.errors import MissingExtraError
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 1_000_000
-HEAD_SIZE = 64  # bytes enough for `identify`
+HEAD_SIZE = 512  # bytes enough for `identify`
 
-_EXTRAS = {"heic": "pillow_heif", "jxl": "pillow_jxl", "raw": "rawpy"}
-# What this loader can read, such as "2+heic+raw". Raise the number whenever a file that was
+_EXTRAS = {"heic": "pillow_heif", "jxl": "pillow_jxl", "raw": "rawpy"}  # and their modules
+# What this loader can read, such as "3+heic+raw". Raise the number whenever a file that was
 # skipped becomes readable or reads differently: `index` then reads the library again.
-LOADER_VERSION = "+".join(["2", *(extra for extra, module in _EXTRAS.items() if find_spec(module))])
+LOADER_VERSION = "+".join(["3", *(extra for extra, module in _EXTRAS.items() if find_spec(module))])
 
-_SIGNATURES = re.compile(
-    rb"""(?P<JPEG>\xff\xd8\xff)
-    |(?P<PNG>\x89PNG\r\n\x1a\n)
-    |(?P<WebP>RIFF.{4}WEBP)
-    |(?P<AVIF>.{4}ftyp(?:(?:m[is]f1).{4}(?:.{4}){0,6}?)?avi[fs])
-    |(?P<HEIC>.{4}ftyp(?:he[iv][cxms]|m[is]f1))
-    |(?P<GIF>GIF8[79]a)
-    |(?P<TIFF>II[*+]\x00|MM\x00[*+])
-    |(?P<BMP>BM.{13}\x00\x00\x00)""",
+_SIGNATURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG\r\n\x1a\n",
+    "WebP": rb"RIFF.{4}WEBP",
+    "AVIF": rb".{4}ftyp(?:m[is]f1.{4}(?:.{4}){0,6}?)?avi[fs]",
+    "HEIC": rb".{4}ftyp(?:he[iv][cxms]|m[is]f1)",
+    "GIF": rb"GIF8[79]a",
+    # CR2, IIQ, CR3, CRW, ORF, RW2, RAF, MRW and X3F. Other raw files start as a TIFF does.
+    "RAW": rb"II\*\x00.{4}(?:CR\x02|IIII)|.{4}ftypcrx |II.{4}HEAPCCDR|IIR[OS]\x08\x00|MMOR\x00"
+    rb"|IIU\x00|FUJIFILMCCD-RAW|\x00MRM|FOVb",
+    "TIFF": rb"II[*+]\x00|MM\x00[*+]",
+    "BMP": rb"BM.{13}\x00\x00\x00",
+    "JPEG XL": rb"\xff\x0a|\x00\x00\x00\x0cJXL \r\n\x87\n",
+    "JPEG 2000": rb"\xff\x4f\xff\x51|\x00\x00\x00\x0cjP  \r\n\x87\n",
+    "PSD": rb"8BPS\x00[\x01\x02]",
+    # The last three have little or no signature, so their headers must be plausible as well.
+    "Netpbm": rb"P[1-6]\s+(?:#|\d+\s+[#\d])",
+    "ICO": rb"\x00\x00\x01\x00[^\x00]\x00...[\x00\xff][\x00\x01]\x00[\x00-\x20]\x00",
+    "TGA": rb".(?:\x00[\x02\x03\x0a\x0b]\x00{4}[\x00\x10\x18\x20]"  # without a palette
+    rb"|\x01[\x01\x09].{4}[\x0f\x10\x18\x20])"  # with one
+    rb".{4}(?:(?!\x00\x00)..){2}[\x08\x10\x18\x20][\x00\x01\x08\x10\x11\x18\x20\x21\x28\x30\x31\x38]",
+}
+_NAMES = list(_SIGNATURES)
+_PICTURE = re.compile(b"|".join(b"(%b)" % start for start in _SIGNATURES.values()), re.DOTALL)
+_VIDEO = re.compile(
+    rb""".{4}(?:ftyp(?!M4[ABP])|moov\x00|mdat|wide\x00)  # MP4 and QuickTime, but not their audio
+    |RIFF.{4}AVI
+    |\x1a\x45\xdf\xa3  # Matroska and WebM
+    |\x30\x26\xb2\x75\x8e\x66\xcf\x11  # Windows Media
+    |FLV\x01
+    |\x00\x00\x01[\xb3\xba]  # MPEG
+    |(?:G\x40.{186}G.{187}G|.{4}G\x40.{190}G.{191}G)  # transport streams, and camcorders' MTS""",
     re.VERBOSE | re.DOTALL,
 )
-_READERS = {
-    "PNG": ("PIL.PngImagePlugin", "PngImageFile"),
-    "WebP": ("PIL.WebPImagePlugin", "WebPImageFile"),
-    "AVIF": ("PIL.AvifImagePlugin", "AvifImageFile"),
-    "HEIC": ("pillow_heif", "HeifImageFile"),
-    "GIF": ("PIL.GifImagePlugin", "GifImageFile"),
-    "TIFF": ("PIL.TiffImagePlugin", "TiffImageFile"),
-    "BMP": ("PIL.BmpImagePlugin", "BmpImageFile"),
-}
 
 
 class Refusal(Exception):
     """What is wrong with the content itself, so that trying again would not help."""
 
 
-class _Jpeg(JpegImagePlugin.JpegImageFile):
-    def _read_dpi_from_exif(self) -> None:
-        """Pillow would parse all of EXIF here, slowly, and warn of what cameras get wrong."""
-
-
 def identify(head: bytes) -> str:
     """The name of the format that starts with these bytes."""
     if not head:
         raise Refusal("the file is empty")
-    if not (match := _SIGNATURES.match(head)):
-        raise Refusal(f"not a picture in a known format (JPEG, {', '.join(_READERS)})")
-    return str(match.lastgroup)
+    if match := _PICTURE.match(head):
+        return _NAMES[(match.lastindex or 0) - 1]
+    raise Refusal("a video, not a picture") if _VIDEO.match(head) else no_picture()
 
 
-def read_header(file: IO[bytes], name: str) -> ImageFile.ImageFile:
-    """The picture in a file of this format, not yet decoded and within the limits."""
-    reader = _Jpeg if name == "JPEG" else _reader(name)
-    file.seek(0)
-    try:
-        image = reader(file)
-    except Image.DecompressionBombError as error:  # WebP and GIF check for themselves
-        raise Refusal(f"too large a {name} file: {error}") from error
-    except (SyntaxError, ValueError, OSError) as error:
-        if getattr(error, "errno", None):  # the disk's fault, not the content's
-            raise
-        raise Refusal(f"the {name} file is cut off, damaged or of a rare kind ({error})") from error
-    check_size(*image.size)
-    return image
+def no_picture() -> Refusal:
+    return Refusal("not a picture in a known format")
+
+
+def cut_off(name: str | None) -> Refusal:
+    return Refusal(f"the {name} file is cut off")
+
+
+def damaged(name: str, cause: object) -> Refusal:
+    return Refusal(f"the {name} file is cut off, damaged or of a rare kind ({cause})")
 
 
 def check_size(width: int, height: int) -> None:
@@ -91,29 +87,9 @@ def check_size(width: int, height: int) -> None:
         raise Refusal("the picture has no pixels")
 
 
-def tidy_png(file: IO[bytes]) -> IO[bytes] | None:
-    """The file without its text and damaged optional chunks, or None if it has none.
-
-    Viewers step over these. Pillow gives up at a wrong checksum, or at more than 1 MB of
-    compressed text, which editors do write.
-    """
-    end = file.seek(0, io.SEEK_END)
-    file.seek(0)
-    kept, dropped = [file.read(8)], False
-    while len(head := file.read(8)) == 8:
-        length, kind = struct.unpack(">I4s", head)
-        body, checksum = file.read(min(length, end)), file.read(4)
-        sound = zlib.crc32(body, zlib.crc32(kind)).to_bytes(4) == checksum
-        if kind in (b"tEXt", b"zTXt", b"iTXt") or (kind[:1].islower() and not sound):
-            dropped = True
-        else:
-            kept += head, body, checksum
-    return io.BytesIO(b"".join(kept)) if dropped else None
-
-
-def _reader(name: str) -> type[ImageFile.ImageFile]:
-    module, reader = _READERS[name]
+def import_extra(extra: str, name: str) -> Any:
+    """The optional module that reads the format of this name."""
     try:
-        return getattr(import_module(module), reader)
-    except ImportError as error:  # all others come with Pillow
-        raise MissingExtraError(f"reading {name}", "heic") from error
+        return import_module(_EXTRAS[extra])
+    except ImportError as error:
+        raise MissingExtraError(f"reading {name}", extra) from error

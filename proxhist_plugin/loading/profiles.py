@@ -6,27 +6,34 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageCms
 
+from proxhist_plugin.loading.colorimetry import ADOBE_RGB, SRGB, Colorimetry, convert, from_codes
 from proxhist_plugin.loading.raster import Raster
 from proxhist_plugin.loading.shrink import Pixels
 
 _ICC_SPACES = {"L": "GRAY", "RGB": "RGB ", "CMYK": "CMYK"}
-_DISPLAY_GAMMA = 2.2
-_GAMMA_SLACK = 0.05  # libpng's: a correction smaller than this is not made
+_ICC_TAG_COUNT = 128  # where it stands; a name, offset and size follow for each tag
 
 
 def to_srgb(pixels: Pixels, raster: Raster) -> Pixels:
-    """Convert C-contiguous (height, width, 4) pixels of `raster`. The fourth channel is lost."""
-    if raster.color_space == "BGR":
+    """Convert C-contiguous (height, width, 4) pixels of `raster`.
+
+    If there is nothing to do, this is the same array. In any other, the fourth channel is lost.
+    """
+    color_space, profile = raster.color_space, raster.profile
+    if color_space == "BGR":
         return pixels.take((2, 1, 0, 3), axis=2)
-    transform = _transform(raster.profile, raster.color_space) if raster.profile else None
-    if raster.color_space == "L":
-        pixels = np.asarray(_image(pixels[..., 0].copy(), "L", transform))
-    elif transform or raster.color_space == "CMYK":
-        pixels = np.asarray(_image(pixels, raster.color_space, transform))
-    if raster.gamma and abs(raster.gamma * _DISPLAY_GAMMA - 1) > _GAMMA_SLACK:
-        levels = np.linspace(0, 1, 256) ** (1 / (raster.gamma * _DISPLAY_GAMMA))
-        pixels = np.rint(255 * levels).astype(np.uint8).take(pixels)
-    return pixels if pixels.flags.writeable else pixels.copy()
+    conversion = _conversion(profile, color_space) if profile else None
+    if conversion is None and color_space != "CMYK":
+        is_adobe_rgb = raster.exif.adobe_rgb and raster.colorimetry in (None, SRGB)
+        conversion = ADOBE_RGB if is_adobe_rgb else raster.colorimetry
+    transform = None if isinstance(conversion, Colorimetry) else conversion
+    if color_space == "L":
+        pixels = np.array(_image(pixels[..., 0].copy(), "L", transform))
+    elif transform or color_space == "CMYK":
+        pixels = np.array(_image(pixels, color_space, transform))
+    if isinstance(conversion, Colorimetry) and conversion != SRGB:
+        return convert(pixels, conversion)
+    return pixels
 
 
 def _image(
@@ -43,8 +50,12 @@ def _mode(color_space: str) -> str:
 
 
 @lru_cache(maxsize=32)
-def _transform(profile: bytes, color_space: str) -> ImageCms.ImageCmsTransform | None:
-    """None if the profile is damaged, does not fit the picture, or is sRGB by another name."""
+def _conversion(
+    profile: bytes, color_space: str
+) -> ImageCms.ImageCmsTransform | Colorimetry | None:
+    """None if the profile is damaged or does not fit the picture."""
+    if color_space != "CMYK" and (named := _named_in(profile)).is_hdr:
+        return named
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         if source.profile.xcolor_space != _ICC_SPACES[color_space]:
@@ -58,7 +69,18 @@ def _transform(profile: bytes, color_space: str) -> ImageCms.ImageCmsTransform |
         )
     except (OSError, ValueError, ImageCms.PyCMSError):
         return None
-    return None if color_space == "RGB" and _changes_nothing(transform) else transform
+    return SRGB if color_space == "RGB" and _changes_nothing(transform) else transform
+
+
+def _named_in(profile: bytes) -> Colorimetry:
+    """By the `cicp` tag, the only place where a profile can say that it is HDR."""
+    count = int.from_bytes(profile[_ICC_TAG_COUNT : _ICC_TAG_COUNT + 4])
+    for entry in range(_ICC_TAG_COUNT + 4, len(profile), 12)[:count]:
+        if profile[entry : entry + 4] == b"cicp":
+            codes = int.from_bytes(profile[entry + 4 : entry + 8]) + 8
+            if codes + 2 <= len(profile):
+                return from_codes(profile[codes], profile[codes + 1])
+    return SRGB
 
 
 def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:

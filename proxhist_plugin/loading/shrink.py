@@ -60,17 +60,22 @@ def _add_rows(
 
 
 @kernel
-def _shrink_opaque(pixels: Pixels, down: Windows, across: Windows, area: int) -> Pixels:
+def _shrink_opaque(
+    pixels: Pixels, down: Windows, across: Windows, area: int, inked: bool
+) -> Pixels:
     """Four output rows go together, so that they share the cost of the short loop over taps."""
     (tops, downs), (lefts, acrosses) = down, across
-    side, channels = len(tops), pixels.shape[2]
+    height, width, channels = len(tops), len(lefts), pixels.shape[2]
     pitch = pixels.shape[1] * channels + 3  # every pixel is read as four lanes
-    lines, out = np.zeros((4, pitch), np.int32), np.empty((side + 3, side, 4), np.uint8)
+    lines, out = np.zeros((4, pitch), np.int32), np.empty((height + 3, width, 4), np.uint8)
     half, scale = splat(area // 2 + 0.25, 4), 1 / area  # the quarter outweighs the error of scale
-    for y in range(0, side, 4):
-        for k in range(min(4, side - y)):
+    # Unless the fourth lane is ink, its sum is dropped and it becomes 255.
+    factors = load(np.array([scale, scale, scale, scale if inked else 0.0]), 0, 4)
+    fill = load(np.array([0.0, 0, 0, 0 if inked else 255]), 0, 4)
+    for y in range(0, height, 4):
+        for k in range(min(4, height - y)):
             _add_rows(pixels, tops[y + k], downs[y + k], lines[k])
-        for x in range(side):
+        for x in range(width):
             a = b = c = d = half
             for tap in range(acrosses.shape[1]):
                 at, weight = (lefts[x] + tap) * channels, acrosses[x, tap]
@@ -78,11 +83,11 @@ def _shrink_opaque(pixels: Pixels, down: Windows, across: Windows, area: int) ->
                 b = muladd(convert(load(lines, at + pitch, 4), np.float64), weight, b)
                 c = muladd(convert(load(lines, at + 2 * pitch, 4), np.float64), weight, c)
                 d = muladd(convert(load(lines, at + 3 * pitch, 4), np.float64), weight, d)
-            store(out, 4 * (y * side + x), convert(a * scale, np.uint8))
-            store(out, 4 * ((y + 1) * side + x), convert(b * scale, np.uint8))
-            store(out, 4 * ((y + 2) * side + x), convert(c * scale, np.uint8))
-            store(out, 4 * ((y + 3) * side + x), convert(d * scale, np.uint8))
-    return out[:side]
+            store(out, 4 * (y * width + x), convert(muladd(a, factors, fill), np.uint8))
+            store(out, 4 * ((y + 1) * width + x), convert(muladd(b, factors, fill), np.uint8))
+            store(out, 4 * ((y + 2) * width + x), convert(muladd(c, factors, fill), np.uint8))
+            store(out, 4 * ((y + 3) * width + x), convert(muladd(d, factors, fill), np.uint8))
+    return out[:height]
 
 
 @kernel
@@ -124,15 +129,25 @@ def _shrink_transparent(pixels: Pixels, down: Windows, across: Windows) -> Pixel
     return out
 
 
-def shrink(pixels: Pixels, side: int, transparent: bool, box: Box, scale: int = 1) -> Pixels:
-    """Squeeze or stretch the part in `box` to (side, side, 4). Channels that it lacks hold noise.
+def shrink(
+    pixels: Pixels, size: tuple[int, int], box: Box, scale: int = 1, *, inked: bool = False
+) -> Pixels:
+    """Squeeze or stretch the part in `box` to a width and height, with four channels.
 
-    Each of `pixels` stands for `scale` × `scale` of the pixels that `box` counts in. If
-    `transparent`, the fourth channel is alpha: it weighs each pixel, and an output pixel is
-    visible (255) if it is at least half as opaque as the most opaque one, and else all zero.
+    Each of `pixels` stands for `scale` × `scale` of the pixels that `box` counts in. The fourth
+    channel is 255, unless it is black ink. Of gray pixels, the second and third hold noise.
+    """
+    left, top, right, bottom = box
+    down, across = _windows(top, bottom, scale, size[1]), _windows(left, right, scale, size[0])
+    return _shrink_opaque(frozen(pixels), down, across, (right - left) * (bottom - top), inked)
+
+
+def shrink_by_alpha(pixels: Pixels, side: int, box: Box, scale: int = 1) -> Pixels:
+    """The same to a square, for pixels whose fourth channel is alpha, which weighs each one.
+
+    An output pixel is visible (255) if it is at least half as opaque as the most opaque one, and
+    else all zero.
     """
     left, top, right, bottom = box
     down, across = _windows(top, bottom, scale, side), _windows(left, right, scale, side)
-    if transparent:
-        return _shrink_transparent(frozen(pixels), down, across)
-    return _shrink_opaque(frozen(pixels), down, across, (right - left) * (bottom - top))
+    return _shrink_transparent(frozen(pixels), down, across)

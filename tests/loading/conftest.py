@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pillow_heif
+import pillow_jxl  # noqa: F401 (lets Pillow write JPEG XL)
 import pytest
 from PIL import Image
 

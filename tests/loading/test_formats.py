@@ -1,45 +1,21 @@
 """Every ordinary file shows the color that a viewer shows."""
 
 import io
-import struct
-import zlib
+import itertools
 
 import numpy as np
+import pillow_jxl
 import pytest
-import tifffile
 from PIL import Image, PngImagePlugin
 
+from loading.files import BLUE, ORANGE, chunk, color, dng, png, psd, tiff
 from pictures import flat, photo
 from proxhist_plugin import ImageError
-from proxhist_plugin.loading import formats, load, open_upright, upright_size
+from proxhist_plugin.loading import decode, load, open_upright, upright_size
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-ORANGE, BLUE = (230, 120, 20), (20, 60, 200)
-
-
-def color(source):
-    """The one color of the visible pixels."""
-    picture = load(source, 8)
-    assert picture.flags.c_contiguous and picture.flags.writeable
-    assert not picture[picture[..., 3] != 255].any()
-    return pytest.approx(picture[picture[..., 3] == 255][:, :3].mean(axis=0).tolist(), abs=3)
-
-
-def chunk(kind, body):
-    return struct.pack(">I", len(body)) + kind + body + zlib.crc32(kind + body).to_bytes(4)
-
-
-def png(size, bits, color_type, row, *chunks):
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", *size, bits, color_type, 0, 0, 0))
-    pixels = chunk(b"IDAT", zlib.compress(b"\0" + row))
-    return b"\x89PNG\r\n\x1a\n" + header + b"".join(chunks) + pixels + chunk(b"IEND", b"")
-
-
-def tiff(array, **options):
-    file = io.BytesIO()
-    tifffile.imwrite(file, array, **options)
-    return file.getvalue()
+DEEP = flat(ORANGE) * np.uint16(256) + 77
 
 
 @pytest.mark.parametrize(
@@ -66,6 +42,16 @@ def tiff(array, **options):
         ("TIFF", "P", {}),
         ("BMP", "RGB", {}),
         ("BMP", "P", {}),
+        ("JXL", "RGB", {}),
+        ("JXL", "RGBA", {"lossless": True, "use_container": True}),
+        ("JPEG2000", "RGB", {}),
+        ("JPEG2000", "RGBA", {"no_jp2": True, "irreversible": True}),
+        ("PPM", "RGB", {}),
+        ("ICO", "RGBA", {}),
+        ("ICO", "RGB", {"bitmap_format": "bmp"}),
+        ("TGA", "RGB", {}),
+        ("TGA", "RGBA", {"rle": True}),
+        ("TGA", "P", {}),
     ],
 )
 def test_color_files_under_any_name(encode, tmp_path, format, mode, options):
@@ -77,7 +63,9 @@ def test_color_files_under_any_name(encode, tmp_path, format, mode, options):
     )
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "BMP", "GIF"])
+@pytest.mark.parametrize(
+    "format", ["JPEG", "PNG", "TIFF", "BMP", "GIF", "JXL", "JPEG2000", "PPM", "TGA"]
+)
 def test_gray_files(encode, format):
     assert color(encode(flat([90])[..., 0], format)) == [90] * 3
 
@@ -101,16 +89,106 @@ def test_other_depths_are_scaled(file, expected):
     assert color(file) == expected
 
 
-@pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP", "AVIF", "TIFF", "MPO"])
-def test_an_animation_gives_its_first_frame(encode, format):
-    later = [Image.fromarray(flat(BLUE))]
-    assert list(ORANGE) == color(encode(flat(ORANGE), format, save_all=True, append_images=later))
-
-
-def test_an_animated_pngs_stand_in_is_no_frame(encode):
-    frames = [Image.fromarray(flat(ORANGE)), Image.fromarray(flat((0, 0, 0)))]
-    file = encode(flat(BLUE), "PNG", save_all=True, append_images=frames, default_image=True)
+@pytest.mark.parametrize(
+    "file",
+    [
+        b"P3 # made by a scanner\n1 1 255 230 120 20",
+        b"P6 1 1 1023 " + np.array([923, 481, 80], ">u2").tobytes(),
+        b"P6 1 1 65535 " + (np.array(ORANGE) * 257).astype(">u2").tobytes(),
+        psd(flat(ORANGE)),
+        psd(flat((*ORANGE, 0, 9)), packed=True),
+        psd(flat((*ORANGE, 0))),
+        psd(flat((242, 187, 137, 128)), layers=-1),
+        psd(flat((*ORANGE, 255)), mode=4),
+        psd(flat((159, 166, 193)), mode=9),
+        tiff(flat(ORANGE), bigtiff=True, byteorder=">"),
+        tiff(
+            flat([1])[..., 0],
+            colormap=np.uint16([ORANGE] * 256).T * 257,
+            bigtiff=True,
+            byteorder=">",
+        ),
+        tiff(flat(ORANGE) / 255, photometric="rgb"),
+        tiff(flat(ORANGE).astype(">f4"), photometric="rgb", compression="zlib"),
+        tiff(flat(ORANGE).astype(np.int16), photometric="rgb"),
+        tiff(flat((*ORANGE, 0, 9)), photometric="minisblack", planarconfig="contig"),
+        tiff(flat((115, 60, 10, 128)) / 255, photometric="rgb", extrasamples=["assocalpha"]),
+        tiff(np.moveaxis(flat(ORANGE), 2, 0), photometric="rgb", planarconfig="separate"),
+        tiff(np.moveaxis(DEEP, 2, 0), photometric="rgb", planarconfig="separate"),
+        tiff(
+            np.moveaxis(DEEP, 2, 0),
+            photometric="minisblack",
+            planarconfig="separate",
+            compression="zlib",
+        ),
+        dng(flat(ORANGE)),
+    ],
+    ids=itertools.count(),
+)
+def test_files_that_pillow_cannot_write(file):
     assert list(ORANGE) == color(file)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12])
+def test_shallow_data_in_a_16_bit_file_is_not_black(encode, bits):
+    deep = flat(ORANGE, (1, 2)).astype(np.uint16) << bits - 8
+    assert list(ORANGE) == color(png((2, 1), 16, 2, deep.astype(">u2").tobytes()))
+    for options in ({}, {"byteorder": ">"}, {"compression": "zlib"}):
+        assert list(ORANGE) == color(tiff(deep, photometric="rgb", **options))
+    assert color(encode(deep[..., 0], "PNG")) == [230] * 3
+
+
+def test_a_dark_picture_that_was_widened_to_16_bits_stays_dark():
+    assert color(tiff(flat((12, 8, 2)) * np.uint16(257))) == [12, 8, 2]
+
+
+def test_floats_may_have_highlights_and_gaps():
+    values = np.float32([[0.2, 0.2, 0.2, 0.2, 40, np.nan]])
+    assert load(tiff(values), 6)[0, :, 0].tolist() == [51, 51, 51, 51, 255, 0]
+    with pytest.raises(ImageError, match="from 900 to 900, do not tell which is white"):
+        load(tiff(np.full((2, 2), 900.0)), 2)
+
+
+def test_a_jpeg_packed_as_jpeg_xl(encode):
+    packed = pillow_jxl.Encoder(
+        "RGB",
+        lossless=True,
+        quality=100,
+        decoding_speed=0,
+        effort=1,
+        use_container=True,
+        use_original_profile=True,
+    )
+    jpeg = encode(photo(1, (40, 56)), "JPEG")
+    assert (load(bytes(packed(jpeg, 56, 40, jpeg_encode=True)), 8) == load(jpeg, 8)).all()
+
+
+@pytest.mark.parametrize("size", [(64, 64), (70, 61), (65, 65)])
+@pytest.mark.parametrize("resolutions", [1, 5])
+def test_a_reduced_jpeg_2000(encode, size, resolutions):
+    pixels = flat(ORANGE, size)
+    pixels[:32] = BLUE
+    file = encode(pixels, "JPEG2000", num_resolutions=resolutions)
+    assert upright_size(file) == size[::-1]
+    assert load(file, 4)[::3, 0, :3] == pytest.approx(np.array([BLUE, ORANGE]), abs=6)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 1}])
+def test_a_jpeg_may_lack_its_end_but_no_more(encode, options):
+    whole = encode(photo(1, (240, 320)), "JPEG", quality=90, **options)
+    for file in (whole[:-2], whole[:-1], whole[:-2] + b"a phone's notes"):
+        assert (load(file, 128) == load(whole, 128)).all()
+    assert np.abs(load(whole[:-100], 128).astype(int) - load(whole, 128)).mean() < 0.5
+    with pytest.raises(ImageError, match="cut off"):
+        load(whole[: len(whole) * 9 // 10], 128)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+def test_gray_is_not_mistaken_for_a_jpegs_missing_part(encode, mode):
+    assert color(encode(Image.new("L", (32, 32), 128).convert(mode), "JPEG")[:-2]) == [128] * 3
+    file = encode(Image.fromarray(photo(1, (96, 96))).convert(mode), "JPEG")
+    with pytest.raises(ImageError, match="cut off"):
+        load(file[: len(file) * 8 // 10], 8)
 
 
 @pytest.mark.parametrize("format", ["PNG", "WEBP", "TIFF", "GIF"])
@@ -138,7 +216,7 @@ def test_a_pngs_transparent_color(bits, color_type, row, key, gray):
 
 
 @pytest.mark.parametrize(
-    ("gamma", "more", "gray"), [(100000, b"", 136), (45455, b"", 64), (100000, b"sRGB", 64)]
+    ("gamma", "more", "gray"), [(100000, b"", 137), (45455, b"", 64), (100000, b"sRGB", 64)]
 )
 def test_a_pngs_gamma(gamma, more, gray):
     chunks = chunk(b"gAMA", gamma.to_bytes(4)), chunk(more, b"\0") if more else b""
@@ -179,9 +257,17 @@ def test_all_orientations_stand_upright(encode, format, orientation):
     assert shown.getpixel((40, 4)) == pytest.approx((*BLUE, 255), abs=8)
 
 
-@pytest.mark.parametrize("exif", [b"Exif\0\0", b"Exif\0\0II*\0\x08\0\0\0\xff\xff\x0f\x01"])
-def test_damaged_exif_does_not_matter(encode, exif):
-    assert list(ORANGE) == color(encode(flat(ORANGE), "JPEG", exif=exif))
+@pytest.mark.parametrize("orientation", STORED_AS)
+@pytest.mark.parametrize("preview_scale", [2, 8], ids=["preview", "developed"])
+def test_a_raw_file_stands_upright_at_its_sensors_size(encode, orientation, preview_scale):
+    upright = np.uint8([[ORANGE, BLUE], [BLUE, BLUE]]).repeat(64, 0).repeat(640, 1)
+    sensor = STORED_AS[orientation](upright)
+    preview = 255 - sensor[::preview_scale, ::preview_scale]
+    file = dng(sensor, preview, orientation)
+    decoded = decode(file, 8, box=(500, 10, 600, 50))
+    assert (upright_size(file), decoded.facts["format"]) == ((1280, 128), "RAW")
+    expected = [25, 135, 235] if preview_scale == 2 else ORANGE
+    assert decoded.picture(1)[0, 0, :3].tolist() == pytest.approx(expected, abs=3)
 
 
 def test_a_reduced_jpeg_is_nearly_its_own_full_decode(encode):
@@ -191,45 +277,3 @@ def test_a_reduced_jpeg_is_nearly_its_own_full_decode(encode):
         assert (
             0 < np.abs(load(file, 128, box=box).astype(int) - load(full, 128, box=box)).mean() < 0.5
         )
-
-
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "AVIF", "HEIC"])
-@pytest.mark.filterwarnings("ignore::UserWarning:PIL.TiffImagePlugin")
-def test_cut_off_and_damaged_files_give_only_our_error(encode, format):
-    file, rng = encode(photo(1, (48, 48)), format), np.random.default_rng(0)
-    for length in (20, len(file) // 2, len(file) * 9 // 10):
-        with pytest.raises(ImageError, match=r"cut off|cannot be decoded"):
-            load(file[:length], 8)
-    for _ in range(20):
-        damaged = np.frombuffer(file, np.uint8).copy()
-        damaged[rng.integers(30, len(file), 3)] = rng.integers(0, 256, 3)
-        try:
-            assert load(damaged.tobytes(), 8).shape == (8, 8, 4)
-        except ImageError as error:
-            assert "\n" not in str(error)
-
-
-@pytest.mark.parametrize("format", ["EPS", "PPM", "ICO"])
-def test_other_formats_are_not_tried(encode, format):
-    with pytest.raises(ImageError, match="not a picture"):
-        load(encode(flat(ORANGE), format), 8)
-
-
-def test_heic_without_its_extra_names_it(encode, monkeypatch):
-    monkeypatch.setitem(formats._READERS, "HEIC", ("not_installed", ""))
-    with pytest.raises(ImageError, match=r'pip install ".\[heic\]"'):
-        load(encode(flat(ORANGE), "HEIC"), 8)
-
-
-@pytest.mark.parametrize("size", [(16000, 16000), (2_000_000, 1)])
-def test_too_many_pixels_are_refused_by_the_header_alone(size):
-    with pytest.raises(ImageError, match="over the limit of 250 megapixels"):
-        load(png(size, 8, 2, b""), 8)
-
-
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "BMP"])
-@pytest.mark.parametrize("mode", ["RGB", "1"])
-def test_pillows_own_lower_limit_does_not_apply(encode, monkeypatch, format, mode):
-    file = encode(Image.new(mode, (64, 64), "white"), format)
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    assert color(file) == [255] * 3

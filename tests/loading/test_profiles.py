@@ -109,4 +109,29 @@ def test_a_profile_that_is_damaged_or_does_not_fit_is_ignored(encode, unfit):
 
 def test_srgb_costs_no_conversion():
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    assert profiles._transform(srgb, "RGB") is None
+    assert profiles._conversion(srgb, "RGB") == profiles.SRGB
+
+
+def test_a_profile_that_names_hdr_in_its_cicp_tag(encode):
+    pq = profile(b"mntr", b"RGB ", b"XYZ ", {b"cicp": b"cicp" + bytes([0, 0, 0, 0, 1, 16, 0, 1])})
+    assert shown(encode(flat([109] * 3), "JPEG", icc_profile=pq)) == [128] * 3  # 44 of 203 nits
+
+
+def test_a_profile_outranks_exif(encode):
+    exif = Image.Exif()
+    exif[0x8769] = {0xA001: 2}  # Adobe RGB
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    assert shown(encode(flat((190, 110, 70)), "JPEG", icc_profile=srgb, exif=exif)) == [
+        190,
+        110,
+        70,
+    ]
+
+
+def test_a_profile_in_jpeg_2000(encode):
+    file = encode(flat([64])[..., 0], "JPEG2000")
+    header, color = file.index(b"jp2h") - 4, file.index(b"colr") - 4  # the last in the header
+    header_size = (color - header + 11 + len(GRAY)).to_bytes(4)
+    replaced = (11 + len(GRAY)).to_bytes(4) + b"colr\2\0\0" + GRAY
+    file = file[:header] + header_size + file[header + 4 : color] + replaced + file[color + 15 :]
+    assert shown(file) == [137] * 3

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proxhist_plugin.loading import load
-from proxhist_plugin.loading.shrink import shrink
+from proxhist_plugin.loading.shrink import shrink, shrink_by_alpha
 
 lengths, sides, seeds = st.integers(1, 40), st.integers(1, 9), st.integers(0, 99)
 
@@ -33,7 +33,7 @@ def test_opaque_pixels_are_averaged_exactly(height, width, channels, side, scale
     right = data.draw(st.integers(left + 1, width * scale))
     bottom = data.draw(st.integers(top + 1, height * scale))
     part = pixels.repeat(scale, 0).repeat(scale, 1)[top:bottom, left:right]
-    result = shrink(pixels, side, False, (left, top, right, bottom), scale)
+    result = shrink(pixels, (side, side), (left, top, right, bottom), scale, inked=channels == 4)
     assert (result[..., :channels] == rounded(block_sums(part, side), part[..., 0].size)).all()
 
 
@@ -45,7 +45,7 @@ def test_alpha_weighs_each_pixel(height, width, side, seed):
     colors = rounded(block_sums(pixels[..., :3] * pixels[..., 3:].astype(int), side), alpha)
     visible = (2 * alpha >= alpha.max()) & (alpha > 0)
     expected = np.dstack([colors, np.full_like(alpha, 255)]) * visible
-    assert (shrink(pixels, side, True, (0, 0, width, height)) == expected).all()
+    assert (shrink_by_alpha(pixels, side, (0, 0, width, height)) == expected).all()
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.sampled_from([3, 4]), seeds)

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from pictures import flat, photo
 from proxhist_plugin import ImageError, UsageError
-from proxhist_plugin.loading import decoding, load, open_upright, sources
+from proxhist_plugin.loading import decode, load, open_upright, pillow_images, sources
 
 PIXELS = photo(3, (40, 60))
 
@@ -156,7 +156,7 @@ def test_an_image_is_turned_upright_once(encode):
     "mode", ["1", "L", "LA", "P", "PA", "RGB", "RGBX", "RGBA", "CMYK", "YCbCr", "HSV"]
 )
 def test_images_of_every_mode_in_strips(monkeypatch, mode):
-    monkeypatch.setattr(decoding, "_STRIP", 7 * 60)
+    monkeypatch.setattr(pillow_images, "_STRIP", 7 * 60)
     image = Image.fromarray(PIXELS).convert(mode)
     assert (load(image, 16) == load(np.asarray(image.convert("RGB")), 16)).all()
 
@@ -180,3 +180,32 @@ def test_a_thumbnail_keeps_aspect_and_alpha_and_is_never_enlarged():
     assert (shown.mode, shown.size) == ("RGBA", (50, 1))
     assert shown.getpixel((9, 0)) == pytest.approx((200, 100, 0, 128), abs=1)
     assert (np.asarray(open_upright(PIXELS, 500))[..., :3] == PIXELS).all()
+
+
+def test_a_thumbnail_of_a_box():
+    decoded = decode(PIXELS, 16, box=(10, 4, 50, 24))
+    assert decoded.size == (40, 20)
+    means = PIXELS[4:24, 10:50].reshape(10, 2, 20, 2, 3).mean(axis=(1, 3))
+    assert np.asarray(decoded.image(20))[..., :3] == pytest.approx(means, abs=0.5)
+
+
+def test_hugging_faces_mapping(encode, tmp_path):
+    file = encode(PIXELS, "PNG")
+    (tmp_path / "a.png").write_bytes(file)
+    for source in (
+        {"bytes": file, "path": "gone.png"},
+        {"bytes": None, "path": tmp_path / "a.png"},
+    ):
+        assert (load(source, 16) == load(PIXELS, 16)).all()
+    with pytest.raises(ImageError, match=r"^b\.png: not a picture"):
+        load({"bytes": b"text", "path": "b.png"}, 16)
+    with pytest.raises(ImageError, match='under "bytes" or "path"'):
+        load({"image": file}, 16)
+
+
+def test_anything_that_gives_an_array():
+    class Tensor:
+        def __array__(self, dtype=None, copy=None):
+            return PIXELS
+
+    assert (load(Tensor(), 16) == load(PIXELS, 16)).all()
