@@ -54,6 +54,14 @@ class CollectionError(ProxhistError):
     """A collection is missing, damaged, busy, unreachable or of another kind."""
 
 
+class ProxhistWarning(UserWarning):
+    """A result is right for the rows that could be used, and some could not."""
+
+
+class DamagedRowWarning(ProxhistWarning):
+    """A stored descriptor is damaged. Indexing its file again mends it."""
+
+
 class AddError(ProxhistError):
     """Some pictures of a batch could not be read. All the others were stored."""
 

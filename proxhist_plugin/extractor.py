@@ -11,19 +11,21 @@ index shortlists by, can be made again from it.
 import dataclasses
 import os
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal, Protocol, overload, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_plugin.composition import Compositions
+from proxhist_plugin.describing import Describer
 from proxhist_plugin.descriptor import Descriptor
 from proxhist_plugin.errors import CapabilityError, DescriptorError, ImageError, UsageError
-from proxhist_plugin.loading import Box, ChannelOrder, Picture, Source, load
+from proxhist_plugin.loading import Box, ChannelOrder, Picture, Source
 from proxhist_plugin.penalties import Penalties, Weights, resolve_weights
-from proxhist_plugin.settings import NoSettings, build_settings, measuring_values
-from proxhist_plugin.support.threads import map_in_order
+from proxhist_plugin.settings import NoSettings, build_settings, is_earlier_form, measuring_values
+from proxhist_plugin.support.set_up import SetsUp
+from proxhist_plugin.support.threads import in_batches, map_in_order
 
 Measurements = NDArray[np.void]  # (n,) elements of an extractor's `layout`
 Records = NDArray[np.uint8]  # (n, record_size), C-contiguous; one record is (record_size,)
@@ -60,17 +62,18 @@ CAPABILITIES = {"penalties": "score_penalties", "colors": "compositions", "match
 
 
 @runtime_checkable
-class Extractor(Protocol):
+class Extractor(SetsUp, Protocol):
     """Subclass this, set the class attributes and write the four abstract methods.
 
-    An instance holds nothing but its settings, so it is thread-safe and picklable.
+    An instance holds its settings and what `set_up` loads, so it is thread-safe and picklable.
     """
 
     name: ClassVar[str]
-    format_version: ClassVar[int] = 1  # of `layout` and its meaning
+    format_version: ClassVar[int] = 1  # of `layout` and its meaning; see `upgrades`
     summary_version: ClassVar[str] = "1"  # change it whenever `prepare` or `summarize` changes
     summary_length: ClassVar[int]
     shortlist_floor: ClassVar[int] = 200  # how many candidates it takes to hold the exact top 10
+    batch_size: ClassVar[int] = 1  # how many pictures `measure_many` gets at most
     settings_type: ClassVar[type[Any]] = NoSettings
     settings: Any
 
@@ -90,6 +93,17 @@ class Extractor(Protocol):
     @abstractmethod
     def measure(self, picture: Picture) -> Measurements:
         """An array that holds one element of `layout`."""
+
+    def measure_many(
+        self, pictures: Sequence[Picture], sizes: Sequence[tuple[int, int]]
+    ) -> Measurements:
+        """An element of `layout` for each picture. `sizes` are their true widths and heights."""
+        measured = [self.measure(picture) for picture in pictures]
+        return measured[0] if len(measured) == 1 else np.concatenate(measured)
+
+    def upgrades(self) -> Mapping[int, Callable[[bytes], bytes]]:
+        """By earlier format version, a function from its payload to that of the next version."""
+        return {}
 
     def prepare(self, measurements: Measurements) -> Records:
         """One ready-to-score record for each element. By default, its own bytes."""
@@ -129,8 +143,7 @@ class Extractor(Protocol):
         self, image: Source, *, channel_order: ChannelOrder = "rgb", box: Box | None = None
     ) -> Descriptor:
         """Describe a path, bytes, file object, PIL image or array, or the part of it in `box`."""
-        picture = load(image, self.side, channel_order=channel_order, box=box)
-        return self.pack(self.measure(picture))
+        return Describer(self).one(image, channel_order, box).descriptor
 
     @overload
     def extract_many(
@@ -170,21 +183,22 @@ class Extractor(Protocol):
         if isinstance(images, str | bytes | os.PathLike):
             raise UsageError("extract_many takes a list of pictures; for one, call extract")
 
-        def attempt(numbered: tuple[int, Source]) -> Descriptor | ImageError:
-            number, image = numbered
-            try:
-                return self.extract(image, channel_order=channel_order)
-            except ImageError as error:
-                named = isinstance(image, str | os.PathLike)
-                source = error.source if named else f"input {number} ({error.source})"
-                return ImageError(source, error.reason)
+        describe = Describer(self)
+
+        def attempt(batch: list[tuple[int, Source]]) -> list[Descriptor | ImageError]:
+            results = describe([image for _, image in batch], channel_order)
+            return [
+                _numbered(result, *given) if isinstance(result, ImageError) else result.descriptor
+                for given, result in zip(batch, results, strict=True)
+            ]
 
         def checked(result: Descriptor | ImageError) -> Descriptor | ImageError:
             if errors == "raise" and isinstance(result, ImageError):
                 raise result
             return result
 
-        return (checked(result) for result in map_in_order(attempt, enumerate(images), workers))
+        batches = map_in_order(attempt, in_batches(enumerate(images), self.batch_size), workers)
+        return (checked(result) for batch in batches for result in batch)
 
     def distance(self, a: Descriptor, b: Descriptor, weights: Weights | None = None) -> float:
         """0 is identical. `weights` replace the default mix of the three penalties."""
@@ -223,27 +237,60 @@ class Extractor(Protocol):
         return Descriptor(self.name, self.format_version, settings, measurements.tobytes())
 
     def unpack(self, descriptors: Sequence[Descriptor]) -> Measurements:
-        """The descriptors' measurements, once they are known to be this extractor's."""
-        settings = measuring_values(self.settings)
-        own = (self.name, self.format_version, tuple(settings.values()), self.layout.itemsize)
+        """The measurements of descriptors of this extractor, brought up to today's `layout`."""
+        self.ensure_set_up()
+        settings = tuple(measuring_values(self.settings).values())
+        own = (self.name, self.format_version, settings, self.layout.itemsize)
+        payloads = []
         for d in descriptors:
             if not isinstance(d, Descriptor):
                 raise UsageError(f"expected a descriptor, not {type(d).__name__}: call extract")
-            if (d.extractor, d.version, d.settings, len(d.payload)) != own:
-                raise DescriptorError(_why_foreign(d, self.name, self.format_version, settings))
-        payloads = bytearray().join([d.payload for d in descriptors])
-        measurements = np.frombuffer(payloads, self.layout)
+            is_current = (d.extractor, d.version, d.settings, len(d.payload)) == own
+            payloads.append(d.payload if is_current else self._upgraded_payload(d))
+        measurements = np.frombuffer(bytearray().join(payloads), self.layout)
         if not self.is_sound(measurements):
             raise DescriptorError("damaged descriptor: it holds values that no picture gives")
         return measurements
 
+    def why_unreadable(self, extractor: str, version: int) -> str | None:
+        """Why descriptors of that extractor and format are of no use to this one, if they are."""
+        if extractor != self.name:
+            return f"made by the extractor {extractor!r}, not by {self.name!r}"
+        if version > self.format_version:
+            return (
+                f"of format version {version}, and this {self.name} reads up to "
+                f"{self.format_version}: upgrade its package"
+            )
+        if version < 0 or not self.upgrades().keys() >= {*range(version, self.format_version)}:
+            return (
+                f"of format version {version}, and this {self.name} declares no upgrade from that "
+                f"to {self.format_version}: index the pictures into a new collection"
+            )
+        return None
 
-def _why_foreign(d: Descriptor, name: str, version: int, settings: dict[str, Any]) -> str:
-    if d.extractor != name:
-        return f"the descriptor was made by the extractor {d.extractor!r}, not by {name!r}"
-    if d.version != version:
-        return f"the descriptor has format version {d.version}, and this {name} reads {version}"
-    if d.settings != tuple(settings.values()):
-        theirs = dict(zip(settings, d.settings, strict=False))
-        return f"the descriptor was made with the settings {theirs}, not with {settings}"
-    return f"damaged descriptor: {len(d.payload)} bytes is not the size of its measurements"
+    def _upgraded_payload(self, d: Descriptor) -> bytes:
+        if reason := self.why_unreadable(d.extractor, d.version):
+            raise DescriptorError(f"the descriptor is {reason}")
+        if not is_earlier_form(d.settings, self.settings):
+            ours = measuring_values(self.settings)
+            theirs = dict(zip(ours, d.settings, strict=False))
+            raise DescriptorError(
+                f"the descriptor was made with the settings {theirs}, not with {ours}"
+            )
+        payload, upgrades = d.payload, self.upgrades()
+        try:
+            for version in range(d.version, self.format_version):
+                payload = upgrades[version](payload)
+        except ValueError:  # what numpy raises for a payload of another size
+            payload = b""
+        if len(payload) != self.layout.itemsize:
+            raise DescriptorError(
+                f"damaged descriptor: {len(d.payload)} bytes is not the size of its measurements"
+            )
+        return payload
+
+
+def _numbered(error: ImageError, number: int, image: Source) -> ImageError:
+    """Only a path tells the caller which input was at fault."""
+    named = isinstance(image, str | os.PathLike)
+    return ImageError(error.source if named else f"input {number} ({error.source})", error.reason)

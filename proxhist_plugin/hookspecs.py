@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
+from proxhist_plugin.embedder import Embedder
 from proxhist_plugin.extractor import Extractor
 from proxhist_plugin.store import StoreOpener
 
@@ -16,6 +17,12 @@ hookimpl = pluggy.HookimplMarker(PROJECT)
 @hookspec
 def proxhist_extractors() -> Iterable[type[Extractor]]:
     """Return extractor classes. Do no slow work here or on import: every start-up calls it."""
+    return ()
+
+
+@hookspec
+def proxhist_embedders() -> Iterable[type[Embedder]]:
+    """Return embedder classes. Import a model's libraries only in `set_up`."""
     return ()
 
 

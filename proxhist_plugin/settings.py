@@ -1,9 +1,9 @@
-"""Extractor settings: frozen dataclasses of booleans, numbers and strings."""
+"""Settings of extractors and embedders: frozen dataclasses of booleans, numbers and strings."""
 
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 from proxhist_plugin.errors import UsageError
 
@@ -18,7 +18,7 @@ class NoSettings:
 
 
 def scoring(default: S) -> S:
-    """Declare a setting that changes distances but not descriptors."""
+    """Declare a setting that does not change what is stored of a picture."""
     return dataclasses.field(default=default, metadata={"scoring": True})
 
 
@@ -28,13 +28,35 @@ def measuring_values(settings: Any) -> dict[str, Any]:
     return {f.name: getattr(settings, f.name) for f in fields if "scoring" not in f.metadata}
 
 
-def build_settings(kind: type[Any], values: Mapping[str, Any], extractor: str) -> Any:
+def is_earlier_form(values: tuple[Any, ...], settings: Any) -> bool:
+    """Whether `values` are `measuring_values`, less some later settings that are at their default."""
+    left, defaults = list(values), default_values(type(settings))
+    for name, value in measuring_values(settings).items():
+        if left[:1] == [value]:
+            del left[0]
+        elif value != defaults[name]:
+            return False
+    return not left
+
+
+def default_values(kind: type[Any]) -> dict[str, Any]:
+    """Each setting's default, or None for one that must be given."""
+    missing = dataclasses.MISSING
+    return {f.name: None if f.default is missing else f.default for f in dataclasses.fields(kind)}
+
+
+def build_settings(kind: type[Any], values: Mapping[str, Any], owner: str) -> Any:
     """Make `kind` from values that may be text, as a command line gives them."""
-    defaults = dataclasses.asdict(kind())
+    defaults = default_values(kind)
     for key in values.keys() - defaults.keys():
         known = ", ".join(defaults) or "none"
-        raise UsageError(f"{extractor} has no setting {key!r}; its settings: {known}")
-    return kind(**{key: _convert(key, value, type(defaults[key])) for key, value in values.items()})
+        raise UsageError(f"{owner} has no setting {key!r}; its settings: {known}")
+    types = {key: type(default) for key, default in defaults.items()}
+    for key in (key for key, default in defaults.items() if default is None):
+        if key not in values:
+            raise UsageError(f"{owner} needs a value for its setting {key!r}")
+        types[key] = get_type_hints(kind)[key]
+    return kind(**{key: _convert(key, value, types[key]) for key, value in values.items()})
 
 
 def _convert(key: str, value: Any, kind: type[Any]) -> Any:
