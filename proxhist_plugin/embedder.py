@@ -50,7 +50,7 @@ def embedding_bytes(vector: Any, dimension: int | None = None) -> bytes:
     values = values[0] if values.ndim == 2 and len(values) == 1 else values
     if values.ndim != 1 or not 1 < len(values) <= MAX_DIMENSION:
         raise UsageError(
-            f"an embedding is one row of 2 to {MAX_DIMENSION:,} numbers, not of shape {values.shape}"
+            f"an embedding is one row of 2 to {MAX_DIMENSION:,} numbers, not {values.shape}"
         )
     if dimension not in (None, len(values)):
         raise UsageError(f"the embedding has {len(values)} numbers; the collection's, {dimension}")

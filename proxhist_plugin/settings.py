@@ -29,7 +29,7 @@ def measuring_values(settings: Any) -> dict[str, Any]:
 
 
 def is_earlier_form(values: tuple[Any, ...], settings: Any) -> bool:
-    """Whether `values` are `measuring_values`, less some later settings that are at their default."""
+    """Whether `values` are `measuring_values`, less later settings that are at their default."""
     left, defaults = list(values), default_values(type(settings))
     for name, value in measuring_values(settings).items():
         if left[:1] == [value]:

@@ -46,6 +46,7 @@ class Space:
     dimension: int
     record_size: int
     version: str = ""  # changes whenever the same row would get another vector or record
+    optional: bool = False  # whether a sound row can lack what it is made from
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from PIL import Image
 from proxhist_adapters.common.results import stored_palettes
 from proxhist_adapters.drawing import contact_sheet, explanation_picture
 from proxhist_index import Collection, ColorQuery, Hit, Stored, Swatch
-from proxhist_index.search.scorers import Query
+from proxhist_index.search.queries import Query
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.loading import open_upright
 

@@ -13,7 +13,7 @@ from proxhist_adapters.common.summaries import (
 )
 from proxhist_index.inputs import several_pictures
 from proxhist_index.lookup import quick_extractor
-from proxhist_index.search.scorers import scorer_for
+from proxhist_index.search.queries import scorer_for
 from proxhist_plugin import Extractor, MissingExtraError, UsageError
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.loading import ChannelOrder

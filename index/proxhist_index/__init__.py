@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from proxhist_index.adding import AddReport
-from proxhist_index.collection import Collection, Item
+from proxhist_index.collection import Collection, Facet, Item, Listed
 from proxhist_index.search.explanations import Explanation, Match, explain
 from proxhist_index.search.own_shortlist import Ranked, rerank
+from proxhist_index.search.queries import Stored
 from proxhist_index.search.ranking import Hit
-from proxhist_index.search.scorers import Stored
 from proxhist_plugin.color import ColorQuery, Swatch, palette
 
 if TYPE_CHECKING:
@@ -33,9 +33,11 @@ __all__ = [
     "Evaluation",
     "Explanation",
     "ExtractorScore",
+    "Facet",
     "Hit",
     "IndexReport",
     "Item",
+    "Listed",
     "Match",
     "Ranked",
     "Stored",

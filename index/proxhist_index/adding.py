@@ -16,11 +16,11 @@ from proxhist_index.inputs import (
     same_lengths,
     several_pictures,
 )
-from proxhist_index.search.spaces import project
-from proxhist_plugin import Descriptor, Extractor, ImageError, UsageError
+from proxhist_plugin import ImageError, UsageError
+from proxhist_plugin.describing import Describer, Description
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.loading import ChannelOrder
-from proxhist_plugin.store import Row, Store
+from proxhist_plugin.store import Row, Schema, Store
 from proxhist_plugin.support.threads import map_in_order, worker_count
 
 BY_PATH = "path"  # `Row.file` of a row that took its file's path as its id
@@ -76,19 +76,22 @@ def _paired(columns: Mapping[str, Iterable[Any]]) -> Iterator[Entry]:
 
 def add_entries(
     store: Store,
-    fex: Extractor,
+    schema: Schema,
+    describer: Describer,
     given: Iterable[Entry],
     workers: int | None,
     channel_order: ChannelOrder,
 ) -> AddReport:
-    def describe(entry: Entry) -> tuple[str, tuple[Row, Descriptor] | ImageError]:
-        stored = as_descriptor(entry.image)
-        try:
-            descriptor = stored or fex.extract(entry.image, channel_order=channel_order)
-        except ImageError as error:
-            return entry.id, error.with_traceback(None)  # or the report would keep the picture
-        data = entry.image if stored and isinstance(entry.image, bytes) else descriptor.to_bytes()
-        return entry.id, (Row(entry.id, data, entry.metadata, entry.file), descriptor)
+    def describe(entry: Entry) -> tuple[str, Row | ImageError]:
+        if stored := as_descriptor(entry.image):
+            describer.fex.unpack([stored])
+        (found,) = [Description(stored)] if stored else describer([entry.image], channel_order)
+        if isinstance(found, ImageError):
+            return entry.id, found
+        data = found.descriptor.to_bytes()
+        return entry.id, Row(
+            entry.id, data, entry.metadata, entry.file, found.facts, found.embedding
+        )
 
     report = AddReport([], {})
     rest, count = iter(given), worker_count(workers)
@@ -108,11 +111,10 @@ def add_entries(
                     report.added.append(id_)
                     good[id_] = result
             if good:
-                rows, descriptors = zip(*good.values(), strict=True)
-                projections = project(fex, descriptors)
+                derived = schema.derive(list(good.values()))
                 if writing:
                     writing.result()
-                writing = writer.submit(store.upsert, rows, projections)
+                writing = writer.submit(store.upsert, derived)
         if writing:
             writing.result()
     if hasattr(store, "settle"):  # some hosts index a load far quicker after it than during it

@@ -1,13 +1,17 @@
 """`Collection`: pictures under ids, with metadata, in any store."""
 
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, NoReturn, Self
 
+import numpy as np
 import pluggy
 
+from proxhist_index import formats
 from proxhist_index.adding import AddReport, add_entries, entries
 from proxhist_index.duplicates import DEFAULT_THRESHOLD, find_duplicates
+from proxhist_index.embeddings import own_embedding, plugin_embedding
 from proxhist_index.inputs import (
     Id,
     clean_id,
@@ -16,26 +20,35 @@ from proxhist_index.inputs import (
     cleaned,
     same_lengths,
     several_pictures,
+    whole_number,
 )
-from proxhist_index.opening import remembered_extractor, requested_extractor
+from proxhist_index.opening import chosen_extractor
+from proxhist_index.schema import schema_of
+from proxhist_index.search import colors as by_color
 from proxhist_index.search.explanations import Explanation, explain_with
+from proxhist_index.search.queries import Query, QueryReader
 from proxhist_index.search.ranking import Hit, Request, find_hits
-from proxhist_index.search.scorers import Query, scorer_for
-from proxhist_index.search.spaces import COLORS, schema_of
 from proxhist_plugin import (
     AddError,
     CollectionError,
     Descriptor,
+    DescriptorError,
+    Embedder,
     Extractor,
     UsageError,
+    get_embedder,
     plugin_manager,
 )
+from proxhist_plugin.color import ColorQuery
 from proxhist_plugin.color.palettes import Swatch, pooled_palette
-from proxhist_plugin.filters import Metadata, Where, parse_filter
+from proxhist_plugin.describing import Describer, Description
+from proxhist_plugin.embedder import STORED
+from proxhist_plugin.extractor import Floats
+from proxhist_plugin.filters import FACT, Metadata, OneOf, Scalar, Where, parse_filter
 from proxhist_plugin.loading import Box, ChannelOrder, Source
 from proxhist_plugin.penalties import Weights
-from proxhist_plugin.registry import DEFAULT_EXTRACTOR, find_store
-from proxhist_plugin.store import Row, Store
+from proxhist_plugin.registry import find_store
+from proxhist_plugin.store import LACKS, Row, Store
 from proxhist_plugin.support.threads import map_in_order
 
 
@@ -46,15 +59,51 @@ class Item:
     id: str
     descriptor: Descriptor
     metadata: Metadata
+    picture: Metadata = field(default_factory=dict)  # facts
+    embedding: Floats | None = field(default=None, repr=False, compare=False)
+
+
+class Listed(NamedTuple):
+    """A stored picture without its descriptor."""
+
+    id: str
+    metadata: Metadata
+    picture: Metadata  # facts
+
+
+class Facet(NamedTuple):
+    """A value, and how many rows have it."""
+
+    value: Scalar
+    count: int  # type: ignore[assignment]
 
 
 class Collection:
     """Pictures that can be searched by color composition. Thread-safe. Make one with `open`."""
 
-    def __init__(self, store: Store, extractor: Extractor, *, read_only: bool = False) -> None:
-        self.extractor, self.read_only = extractor, read_only
-        self.schema = schema_of(extractor)
+    def __init__(
+        self,
+        store: Store,
+        extractor: Extractor,
+        *,
+        read_only: bool = False,
+        embedder: Embedder | None = None,
+        manager: pluggy.PluginManager | None = None,
+    ) -> None:
+        formats.require_current_store(store)
+        self.extractor, self.read_only, self.manager = extractor, read_only, manager
         self._store, self._closed = store, False
+        self._embedder, self._embedding_lock = embedder, threading.RLock()
+        extractor.ensure_set_up()
+        header = store.header()
+        embedding = header.embedding if header else None
+        if embedder:
+            if read_only and not embedding:
+                raise CollectionError(f"{store.location} keeps no embedding, and is read-only")
+            ours = plugin_embedding(embedder)
+            formats.require_same_embedding(ours, embedding, store.location)
+            embedding = embedding or ours
+        self.schema = schema_of(extractor, embedding)
         store.attach(self.schema)
 
     @classmethod
@@ -64,6 +113,7 @@ class Collection:
         *,
         extractor: str | Extractor | None = None,
         settings: Mapping[str, Any] | None = None,
+        embedding: str | Embedder | None = None,
         collection: str | None = None,
         create: bool = True,
         read_only: bool = False,
@@ -72,26 +122,61 @@ class Collection:
     ) -> Self:
         """Open a folder, a host's URL or a host's client.
 
-        A new collection remembers its extractor and settings. An old one needs neither, and
-        refuses any that differ from its own.
+        A collection remembers its extractor, its settings and its embedding, so it needs none of
+        them later, and refuses any that differ. One without an embedding can be given one.
         """
         manager, given = manager or plugin_manager(), {**(settings or {}), **more_settings}
-        wanted = None if extractor is None else requested_extractor(extractor, given, manager)
+        chosen = chosen_extractor(extractor, given, manager)
+        embedder = (
+            get_embedder(embedding, manager=manager) if isinstance(embedding, str) else embedding
+        )
+        if not (embedder is None or isinstance(embedder, Embedder)):
+            raise UsageError(f"embedding is a name or what get_embedder returns: {embedder!r:.60}")
         create = create and not read_only
         opener = find_store(db, manager)
         store = opener.open(db, collection=collection, create=create, read_only=read_only)
         try:
-            if header := store.header():
-                named = given if wanted is None or isinstance(extractor, str) else None
-                fex = remembered_extractor(header, store.location, wanted, named, manager)
-            elif create:
-                fex = wanted or requested_extractor(DEFAULT_EXTRACTOR, given, manager)
-            else:
+            formats.require_current_store(store)
+            if not ((header := store.header()) or create):
                 raise CollectionError(f"there is no collection at {store.location}")
-            return cls(store, fex, read_only=read_only)
+            fex = chosen(header, store.location)
+            return cls(store, fex, read_only=read_only, embedder=embedder, manager=manager)
         except BaseException:
             store.close()
             raise
+
+    @property
+    def embedding(self) -> dict[str, Any] | None:
+        """The "name" and "dimension" of the embedding that it keeps. The user's own has no name."""
+        return self.schema.header.embedding
+
+    def embedder(self) -> Embedder | None:
+        """The plugin that makes its embedding, if one does. The first call loads the model."""
+        with self._embedding_lock:
+            if self._embedder is None and (kept := self.embedding) and kept["name"]:
+                found = get_embedder(kept["name"], manager=self.manager, **kept["settings"])
+                formats.require_same_embedding(plugin_embedding(found), kept, self.store.location)
+                self._embedder = found
+            return self._embedder
+
+    def describer(self) -> Describer:
+        """What makes this collection's rows from pictures."""
+        return Describer(self.extractor, self.embedder())
+
+    def use_own_embeddings(self, dimension: int) -> None:
+        """Keep vectors of this length from now on. `add` calls it when it is given some."""
+        self.use_embedding(own_embedding(dimension))
+
+    def use_embedding(self, embedding: dict[str, Any]) -> None:
+        """Keep the embedding that another header describes, unless a different one is kept."""
+        with self._embedding_lock:
+            store = self.writable_store()
+            kept = self.embedding or (store.header() or self.schema.header).embedding
+            formats.require_same_embedding(embedding, kept, store.location)
+            if not self.embedding:
+                schema = schema_of(self.extractor, kept or embedding)
+                store.attach(schema)
+                self.schema = schema
 
     @property
     def store(self) -> Store:
@@ -122,7 +207,7 @@ class Collection:
         if errors not in ("raise", "return"):
             raise UsageError(f"errors must be 'raise' or 'return', not {errors!r}")
         store, given = self.writable_store(), entries(images, ids, metadata)
-        report = add_entries(store, self.extractor, given, workers, channel_order)
+        report = add_entries(store, self.schema, self.describer(), given, workers, channel_order)
         if report.failed and errors == "raise":
             raise AddError(report.failed)
         return report
@@ -131,7 +216,7 @@ class Collection:
         """Store whole rows, as folder sync and import make them. The last of one id wins."""
         store, rows = self.writable_store(), list({row.id: row for row in rows}.values())
         if rows:
-            store.upsert(rows, self.schema.project([row.descriptor for row in rows]))
+            store.upsert(self.schema.derive(rows))
 
     def update(self, ids: Iterable[Id], metadata: Iterable[Mapping[str, Any] | None]) -> None:
         """Replace these rows' metadata, reading no picture. With an unknown id, nothing changes."""
@@ -162,29 +247,75 @@ class Collection:
     def count(self, where: Where = None) -> int:
         return self.store.count(parse_filter(where))
 
+    def keys(self) -> list[str]:
+        """Every key that a filter, a facet or a group can name."""
+        return self.store.keys()
+
+    def facets(self, key: str, where: Where = None, *, limit: int | None = None) -> list[Facet]:
+        """The values under a key among the matching rows, commonest first, with their counts."""
+        most = None if limit is None else whole_number(limit, "limit", 1)
+        counted = self.store.count_values(_checked_key(key), parse_filter(where), most)
+        return [Facet(*each) for each in counted]
+
+    def browse(
+        self,
+        where: Where = None,
+        *,
+        order_by: str = FACT + "taken",
+        offset: int = 0,
+        limit: int = 100,
+    ) -> list[Listed]:
+        """A page of matching rows by a date or number, greatest first, then those without one."""
+        page = whole_number(offset, "offset", 0), whole_number(limit, "limit", 1)
+        rows = self.store.browse(_checked_key(order_by), parse_filter(where), *page)
+        return [Listed(*row) for row in rows]
+
+    def lacking(self) -> dict[str, int]:
+        """How many rows lack a "sketch" grid, an "embedding" or a sound "descriptor", if any do."""
+        names = ["descriptor", *(name for name, s in self.schema.spaces.items() if s.optional)]
+        counts = {name: self.store.count((OneOf(FACT + LACKS, (name,)),)) for name in names}
+        return {name: count for name, count in counts.items() if count}
+
     def search(
         self,
-        query: Query,
+        query: Query | None = None,
         k: int = 10,
         *,
         where: Where = None,
         exact: bool = False,
         offset: int = 0,
         max_distance: float | None = None,
+        context: bool = False,
+        group_by: str | None = None,
         weights: Weights | None = None,
         box: Box | None = None,
         channel_order: ChannelOrder = "rgb",
+        colors: ColorQuery | None = None,
+        embedding: Any = None,
+        meaning: float | None = None,
     ) -> list[Hit]:
-        """The k nearest rows after the first `offset`, nearest first.
+        """The k best rows after the first `offset`, best first.
 
-        `query` is a picture, a descriptor, `Stored(id)`, a list of those, or a `ColorQuery`.
-        `exact` scores every row in place of a shortlist.
+        query: a picture, a descriptor, `Stored(id)`, a list of those, a `ColorQuery` or a `Sketch`
+        exact: score every row, in place of a shortlist
+        context: let the nearest rows' own neighborhoods reorder them
+        group_by: give one hit for each value of this key
+        weights, box: another mix of the three penalties; a part of the query picture
+        colors: find the example's kind of thing in these colors
+        embedding: the query's own vector, in a collection that keeps them
+        meaning: the embedding's share of the distance, from 0 to 1
         """
-        store, request = self.store, Request.checked(k, offset, where, exact, max_distance)
-        scorer = scorer_for(
-            self.extractor, query, weights, box, channel_order, look_up=self._stored
+        request = Request.checked(k, offset, where, exact, max_distance, context, group_by)
+        mix = self._reader().read(
+            query,
+            weights=weights,
+            box=box,
+            channel_order=channel_order,
+            colors=colors,
+            embedding=embedding,
+            meaning=meaning,
         )
-        return find_hits(store, scorer, request)
+        return find_hits(self.store, mix, request)
 
     def search_many(
         self, queries: Iterable[Query], k: int = 10, *, workers: int | None = None, **options: Any
@@ -193,27 +324,18 @@ class Collection:
         given = several_pictures(queries, "queries", ordered=True)
         return list(map_in_order(lambda query: self.search(query, k, **options), given, workers))
 
-    def explain(
-        self,
-        query: Query,
-        id: Id,
-        *,
-        weights: Weights | None = None,
-        box: Box | None = None,
-        channel_order: ChannelOrder = "rgb",
-    ) -> Explanation:
-        """Why the row with this id lies where it does from the query."""
-        scorer = scorer_for(
-            self.extractor, query, weights, box, channel_order, look_up=self._stored
-        )
-        return explain_with(scorer, self._stored(id))
+    def explain(self, query: Query | None, id: Id, **options: Any) -> Explanation:
+        """Why the row with this id lies where it does. It takes `search`'s query keywords."""
+        scorer: Any = self._reader().read(query, **options).parts[0].scorer
+        return explain_with(scorer, self._stored(id).descriptor)
 
     def palette(
         self, where: Where = None, *, ignore_background: bool = False, max_colors: int = 8
     ) -> list[Swatch]:
         """The colors of all matching pictures together, heaviest first."""
         self.extractor.require("colors")
-        pages = (page.records for page in self.store.scan_records(COLORS, parse_filter(where)))
+        space = by_color.KIND.name
+        pages = (p.records[space] for p in self.store.scan_records([space], parse_filter(where)))
         return pooled_palette(pages, ignore_background, max_colors)
 
     def duplicates(
@@ -230,6 +352,12 @@ class Collection:
         if not self._closed:
             self._closed = True
             self._store.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise UsageError(
+            "a Collection holds connections, and cannot be pickled or copied: pass its folder or "
+            "URL to the other process, and open it there"
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -249,8 +377,13 @@ class Collection:
     def __repr__(self) -> str:
         return f"<Collection of {self.extractor.name} at {self._store.location}>"
 
-    def _stored(self, id: Id) -> Descriptor:
-        return Descriptor.from_bytes(self._rows([clean_id(id)])[0].descriptor)
+    def _reader(self) -> QueryReader:
+        dimension = self.embedding["dimension"] if self.embedding else None
+        return QueryReader(self.extractor, self._stored, dimension, self.embedder)
+
+    def _stored(self, id: Id) -> Description:
+        (row,) = self._rows([clean_id(id)])
+        return Description(_descriptor(row), row.facts, row.embedding)
 
     def _rows(self, ids: Sequence[str]) -> list[Row]:
         rows = self.store.get(ids)
@@ -260,4 +393,20 @@ class Collection:
 
 
 def _item(row: Row) -> Item:
-    return Item(row.id, Descriptor.from_bytes(row.descriptor), row.metadata)
+    embedding = None if row.embedding is None else np.frombuffer(row.embedding, STORED)
+    return Item(row.id, _descriptor(row), row.metadata, row.facts, embedding)
+
+
+def _descriptor(row: Row) -> Descriptor:
+    try:
+        return Descriptor.from_bytes(row.descriptor)
+    except DescriptorError as error:
+        raise DescriptorError(
+            f"the stored descriptor of {row.id!r} is damaged: index it again, or remove it"
+        ) from error
+
+
+def _checked_key(key: Any) -> str:
+    if not isinstance(key, str):
+        raise UsageError(f"a key is text, as in 'shop' or 'picture.color', not {key!r:.60}")
+    return key

@@ -1,59 +1,39 @@
 """Which extractor a collection is opened with: the one it remembers, or the one asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pluggy
 
-from proxhist_plugin import CollectionError, Extractor, UsageError, get_extractor
-from proxhist_plugin.registry import extractor_class
+from proxhist_index.formats import extractor_of, require_compatible
+from proxhist_plugin import Extractor, UsageError
+from proxhist_plugin.registry import DEFAULT_EXTRACTOR, extractor_class
 from proxhist_plugin.store import Header
 
 
-def requested_extractor(
-    extractor: str | Extractor, settings: Mapping[str, Any], manager: pluggy.PluginManager
-) -> Extractor:
-    if isinstance(extractor, str):
-        return extractor_class(extractor, manager)(**settings)
-    if isinstance(extractor, type) or not hasattr(extractor, "setting_values"):
-        raise UsageError(f"extractor is a name or what get_extractor returns, not {extractor!r}")
-    if settings:
-        raise UsageError("an extractor instance has its settings already: pass its name instead")
-    return extractor
+def chosen_extractor(
+    extractor: str | Extractor | None, settings: Mapping[str, Any], manager: pluggy.PluginManager
+) -> Callable[[Header | None, str], Extractor]:
+    """Check what the caller asked for, before any store is touched.
 
-
-def remembered_extractor(
-    header: Header,
-    location: str,
-    wanted: Extractor | None,
-    settings: Mapping[str, Any] | None,
-    manager: pluggy.PluginManager,
-) -> Extractor:
-    """The collection's own extractor, unless the caller asked for something else.
-
-    `settings` are those that the caller named. None stands for all of `wanted`'s.
+    Gives a function from the stored header, if there is one, and its location to the extractor.
     """
-    if wanted is not None and wanted.name != header.extractor:
-        raise CollectionError(
-            f"{location} was made with the extractor {header.extractor!r}, not {wanted.name!r}: "
-            "leave the extractor out, or make a new collection"
-        )
-    fex = wanted or get_extractor(header.extractor, manager=manager)
-    if header.format_version != fex.format_version:
-        newer = header.format_version > fex.format_version
-        raise CollectionError(
-            f"{location} holds {fex.name} descriptors of format {header.format_version}, and this "
-            f"version reads format {fex.format_version}: "
-            + ("upgrade the package" if newer else "index the pictures into a new collection")
-        )
-    for key in header.settings.keys() - fex.setting_values().keys():
-        raise CollectionError(f"{location} has the unknown setting {key!r}: upgrade the package")
-    if settings is not None:
-        fex = type(fex)(**{**header.settings, **settings})
-    for key, value in fex.setting_values().items():
-        if value != header.settings.get(key, value):
-            raise CollectionError(
-                f"{location} was made with {key}={header.settings[key]!r}, not {value!r}: "
-                "leave the setting out, or make a new collection"
-            )
-    return fex
+    if isinstance(extractor, str):
+        extractor_class(extractor, manager)
+    elif isinstance(extractor, type) or not (extractor is None or hasattr(extractor, "unpack")):
+        raise UsageError(f"extractor is a name or what get_extractor returns, not {extractor!r}")
+    elif extractor is not None and settings:
+        raise UsageError("an extractor instance has its settings already: pass its name instead")
+
+    def choose(header: Header | None, location: str) -> Extractor:
+        if header and extractor in (None, header.extractor):
+            return extractor_of(header, location, manager, **settings)
+        if extractor is None or isinstance(extractor, str):
+            fex = extractor_class(extractor or DEFAULT_EXTRACTOR, manager)(**settings)
+        else:
+            fex = extractor
+        if header:
+            require_compatible(fex, header.embedding, header, location)
+        return fex
+
+    return choose

@@ -4,7 +4,7 @@ from scipy.optimize import linprog
 
 from pictures import flat
 from proxhist_index import ColorQuery, palette
-from proxhist_index.search.scorers import scorer_for
+from proxhist_index.search.queries import scorer_for
 from proxhist_plugin import UsageError
 from proxhist_plugin.color import oklab
 from proxhist_plugin.color.records import areas, fields

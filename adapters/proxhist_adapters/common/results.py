@@ -24,7 +24,8 @@ def hit_data(hit: Hit) -> dict[str, Any]:
         "distance": hit.distance,
         "penalties": penalties,
         "metadata": hit.metadata,
-    }
+        "picture": hit.picture,
+    } | ({"parts": hit.parts} if hit.parts else {})
 
 
 def _penalties_data(parts: Penalties | None) -> dict[str, float] | None:

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_index.inputs import as_descriptor
-from proxhist_index.search.scorers import ColorScorer, ExampleScorer, Query, scorer_for
+from proxhist_index.search.colors import ColorScorer
+from proxhist_index.search.example import ExampleScorer
+from proxhist_index.search.queries import Query, scorer_for
 from proxhist_plugin import Descriptor, Extractor, Penalties, get_extractor
 from proxhist_plugin.color.palettes import Swatch, swatches
 from proxhist_plugin.color.records import areas, fields

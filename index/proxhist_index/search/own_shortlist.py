@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_index.lookup import quick_extractor
-from proxhist_index.search.scorers import Query, scorer_for
+from proxhist_index.search.queries import Query, scorer_for
 from proxhist_plugin import Descriptor, DescriptorError, Extractor, Penalties, UsageError
 from proxhist_plugin.loading import Box, ChannelOrder
 from proxhist_plugin.penalties import Weights

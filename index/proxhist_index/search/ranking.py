@@ -1,21 +1,24 @@
 """Shortlist, then rerank: written once, above all stores."""
 
+import json
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
 from proxhist_index.inputs import whole_number
-from proxhist_index.search.scorers import Scorer
+from proxhist_index.search.context import CONTEXT_SIZE, context_order, require_examples
+from proxhist_index.search.mix import Mix
 from proxhist_plugin import Penalties, UsageError
-from proxhist_plugin.filters import Filter, Metadata, Where, parse_filter
-from proxhist_plugin.store import Candidates, Store
+from proxhist_plugin.filters import Filter, Metadata, Where, fields, parse_filter
+from proxhist_plugin.store import Candidates, RowInfo, Store
 
 MAX_HITS = 10_000  # of a search through the shortlist
-
-_LEAST_REACH = 25
+_FIRST_TIER = 25  # hits
+_LONGEST_SHORTLIST = 50_000  # a search that needs more scores every row
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,8 @@ class Hit:
     distance: float
     penalties: Penalties | None
     metadata: Metadata
+    picture: Metadata = field(default_factory=dict)  # facts
+    parts: dict[str, float] | None = None  # of a mixed distance: "color" and "meaning", unweighted
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,10 +42,19 @@ class Request:
     where: Filter
     exact: bool
     max_distance: float
+    context: bool = False
+    group_by: str | None = None
 
     @classmethod
     def checked(
-        cls, k: int, offset: int, where: Where, exact: bool, max_distance: float | None
+        cls,
+        k: int,
+        offset: int,
+        where: Where,
+        exact: bool,
+        max_distance: float | None,
+        context: bool = False,
+        group_by: str | None = None,
     ) -> "Request":
         k, offset = whole_number(k, "k", 1), whole_number(offset, "offset", 0)
         if offset + k > MAX_HITS and not exact:
@@ -48,67 +62,158 @@ class Request:
         limit = math.inf if max_distance is None else max_distance
         if not (isinstance(limit, Real) and limit >= 0):
             raise UsageError(f"max_distance must be a number of at least 0, not {max_distance!r}")
-        return cls(k, offset, parse_filter(where), exact, float(limit))
+        if not (group_by is None or isinstance(group_by, str)):
+            raise UsageError(f"group_by is one key, as in 'sku', not {group_by!r:.60}")
+        return cls(k, offset, parse_filter(where), exact, float(limit), bool(context), group_by)
 
 
-def find_hits(store: Store, scorer: Scorer, request: Request) -> list[Hit]:
-    """One page of hits, nearest first.
+class _Found(NamedTuple):
+    """A fetched candidate. They sort by distance, then by id, so every store gives one order."""
+
+    distance: float
+    row: RowInfo
+    group: object
+    records: tuple[np.ndarray, ...]  # in each of the mix's spaces
+
+
+def find_hits(store: Store, mix: Mix, request: Request) -> list[Hit]:
+    """One page of hits, best first.
 
     A longer shortlist can hold a row that a shorter one missed, which would shift every later
     page. So hits are dealt in tiers: each has its own shortlist, whatever the offset, and passes
     over the rows of the tiers before it. The first page needs the first tier alone.
     """
-    end, limit = request.offset + request.k, request.max_distance
-    if request.exact:
-        pages = store.scan_records(scorer.space, request.where)
-        return best_hits(scorer, pages, end, limit)[request.offset :]
-    reach = _LEAST_REACH
-    while reach < request.k:
-        reach *= 2
-    hits: list[Hit] = []
-    vector = scorer.vector()
-    while True:
-        size = scorer.shortlist_size(min(reach, MAX_HITS))
-        shortlist = store.shortlist(scorer.space, vector, size, request.where)
-        taken, wanted = {hit.id for hit in hits}, min(reach, end)
-        tier = [hit for hit in best_hits(scorer, [shortlist], wanted, limit) if hit.id not in taken]
-        hits += tier[: wanted - len(hits)]
-        if reach >= end or len(hits) < reach:
-            return sorted(hits[request.offset :], key=_order)
-        reach *= 4
+    end = request.offset + request.k
+    first = _in_context(store, mix, request) if request.context else []
+    dealt = {found.group: found for found in reversed(first)}  # the first of each group stays
+    first = [found for found in first if dealt[found.group] is found]
+    dealt = {found.group: found for found in first}
+    tier = end if request.exact else _FIRST_TIER
+    while tier < request.k:
+        tier *= 2
+    while len(dealt) < end:
+        if tier > len(dealt):
+            wanted = min(tier, end)
+            for found in _nearest(store, mix, request, tier, wanted, request.max_distance):
+                if len(dealt) < wanted:
+                    dealt.setdefault(found.group, found)
+            if len(dealt) < wanted:
+                break
+        tier *= 4
+    ordered = list(dealt.values())
+    later = sorted(ordered[max(request.offset, len(first)) : end], key=_order)
+    return _hits(mix, first[request.offset : end] + later)
 
 
-def best_hits(
-    scorer: Scorer, pages: Iterable[Candidates], k: int, limit: float = math.inf
-) -> list[Hit]:
-    """The k nearest candidates. Ties go by id, so every store gives one order."""
-    hits: list[Hit] = []
-    for page in pages:
-        hits = sorted(hits + _nearest(scorer, page, k, limit), key=_order)[:k]
-        limit = hits[-1].distance if len(hits) == k else limit
-    return hits
-
-
-def _nearest(scorer: Scorer, page: Candidates, k: int, limit: float) -> list[Hit]:
-    """The page's k nearest within `limit`, and whatever ties with the last of them."""
-    if not len(page.records):
+def _in_context(store: Store, mix: Mix, request: Request) -> list[_Found]:
+    """The nearest rows, reordered by their own neighborhoods. `max_distance` then thins them."""
+    require_examples(mix)
+    plain = Request(CONTEXT_SIZE, 0, request.where, request.exact, math.inf)
+    nearest = _nearest(store, mix, plain, CONTEXT_SIZE // 4, CONTEXT_SIZE, math.inf)
+    if not nearest:
         return []
-    gone = 0
-    while True:
-        distances, last = scorer.distances(page.records, k + gone), k + gone - 1
-        bound = np.partition(distances, last)[last] if last < len(distances) else limit
-        near = np.flatnonzero(distances <= np.float64(min(float(bound), limit)))
-        if not len(near):
-            return []
-        rows = page.fetch(near.tolist())
-        if rows.count(None) <= gone:
+    distances = np.array([found.distance for found in nearest], np.float32)
+    ordered = (nearest[n] for n in context_order(mix, distances, _records(mix, nearest)))
+    return [
+        found._replace(group=_group(found.row, request.group_by))
+        for found in ordered
+        if found.distance <= request.max_distance
+    ]
+
+
+def _nearest(
+    store: Store, mix: Mix, request: Request, tier: int, wanted: int, limit: float
+) -> list[_Found]:
+    """The `wanted` nearest rows, or groups, in a shortlist that is long enough for `tier` of them.
+
+    Rows that the query rules out, and further rows of one group, use a shortlist up. It is then
+    made longer, which must not depend on `wanted`, or pages would draw on different shortlists.
+    """
+    sizes = [lead.scorer.shortlist_size(min(tier, MAX_HITS)) for lead in mix.leads]
+    while not request.exact:
+        pages = [
+            store.shortlist(lead.scorer.space, lead.vector, size, request.where, others)
+            for lead, size in zip(mix.leads, sizes, strict=True)
+            for others in [[space for space in mix.spaces if space != lead.scorer.space]]
+        ]
+        if request.group_by is None:
+            found, eligible = _best(mix, pages, wanted, limit, None)
+        else:
+            found = _best(mix, pages, tier, math.inf, request.group_by)[0]
+            found, eligible = [f for f in found if f.distance <= limit][:wanted], len(found)
+        lengths = (len(page.records[mix.spaces[0]]) for page in pages)
+        if eligible >= min(tier, MAX_HITS) or any(map(int.__lt__, lengths, sizes)):
+            return found
+        sizes = [4 * size for size in sizes]
+        if max(sizes) > _LONGEST_SHORTLIST:
             break
-        gone = rows.count(None)  # deleted since the shortlist was made: the next ones move up
-    parts = scorer.penalties(page.records[near])
-    penalties = [None] * len(near) if parts is None else [Penalties(*p) for p in parts.tolist()]
-    found = zip(rows, distances[near].tolist(), penalties, strict=True)
-    return [Hit(row[0], distance, trio, row[1]) for row, distance, trio in found if row]
+    scan = store.scan_records(mix.spaces, request.where)
+    return _best(mix, scan, wanted, limit, request.group_by)[0]
 
 
-def _order(hit: Hit) -> tuple[float, str]:
-    return hit.distance, hit.id
+def _best(
+    mix: Mix, pages: Iterable[Candidates], k: int, limit: float, group_by: str | None
+) -> tuple[list[_Found], int]:
+    """The nearest row of each of the k nearest groups, and the most eligible rows in one page."""
+    best: list[_Found] = []
+    eligible = 0
+    for page in pages:
+        if len(page.records[mix.spaces[0]]):
+            found, count = _best_of_page(mix, page, k, limit, group_by)
+            best, eligible = _first_of_groups(best + found)[:k], max(eligible, count)
+            limit = best[-1].distance if len(best) == k else limit
+    return best, eligible
+
+
+def _best_of_page(
+    mix: Mix, page: Candidates, k: int, limit: float, group_by: str | None
+) -> tuple[list[_Found], int]:
+    """Rows are fetched nearest first, and more only if some have gone or share a group."""
+    records, count = [page.records[space] for space in mix.spaces], k
+    while True:
+        distances = mix.distances(page.records, count)
+        eligible = int(np.count_nonzero(distances < np.inf))
+        last = min(count, eligible) - 1
+        bound = float(np.partition(distances, last)[last]) if eligible else -1.0
+        near = np.flatnonzero(distances <= np.float64(min(bound, limit))).tolist()
+        rows = zip(near, page.fetch(near) if near else [], strict=True)
+        found = _first_of_groups(
+            _Found(float(distances[n]), row, _group(row, group_by), tuple(r[n] for r in records))
+            for n, row in rows
+            if row
+        )
+        if len(found) >= k or count >= eligible or bound > limit:
+            return found, eligible
+        count *= 4
+
+
+def _first_of_groups(found: Iterable[_Found]) -> list[_Found]:
+    firsts: dict[object, _Found] = {}
+    for each in sorted(found, key=_order):
+        firsts.setdefault(each.group, each)
+    return list(firsts.values())
+
+
+def _group(row: RowInfo, key: str | None) -> object:
+    """A row without a value under `key` is a group of its own."""
+    value = None if key is None else fields(row.metadata, row.facts).get(key)
+    if value is None:
+        return row.id
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    return (json.dumps(whole, sort_keys=True),)
+
+
+def _records(mix: Mix, found: list[_Found]) -> dict[str, np.ndarray]:
+    return {space: np.array([f.records[n] for f in found]) for n, space in enumerate(mix.spaces)}
+
+
+def _hits(mix: Mix, found: list[_Found]) -> list[Hit]:
+    details = mix.details(_records(mix, found)) if found else []
+    return [
+        Hit(f.row.id, f.distance, penalties, f.row.metadata, f.row.facts, parts)
+        for f, (penalties, parts) in zip(found, details, strict=True)
+    ]
+
+
+def _order(found: _Found) -> tuple[float, str]:
+    return found.distance, found.row.id

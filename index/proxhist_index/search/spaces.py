@@ -1,39 +1,75 @@
-"""The spaces that a collection can be searched in, given its extractor."""
+"""What a kind of query declares: how rows get into its space, and how it scores them there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from proxhist_plugin import Descriptor, Extractor
-from proxhist_plugin.color import vectors
-from proxhist_plugin.color.records import RECORD, color_records
-from proxhist_plugin.store import Header, Projection, Schema, Space
-
-SUMMARY = "summary"  # search by example
-COLORS = "colors"  # search by color and arrangement, if the extractor has the capability
-
-
-def project(fex: Extractor, descriptors: Sequence[Descriptor]) -> dict[str, Projection]:
-    """Each descriptor's vector and record, in every space that the extractor allows."""
-    measurements = fex.unpack(descriptors)
-    records = fex.prepare(measurements)
-    projections = {SUMMARY: Projection(fex.summarize(records), records)}
-    if "colors" in fex.capabilities():
-        records = color_records(fex.require("colors").compositions(measurements))
-        projections[COLORS] = Projection(vectors.color_vectors(records), records)
-    return projections
+from proxhist_plugin import Extractor
+from proxhist_plugin.composition import Compositions
+from proxhist_plugin.extractor import Floats, Measurements, Records
+from proxhist_plugin.filters import Metadata
+from proxhist_plugin.store import Space
 
 
-def schema_of(fex: Extractor) -> Schema:
-    """What a store must keep for this extractor."""
+@dataclass
+class Material:
+    """What spaces are made from, for n rows. What several of them need is computed once."""
 
-    def project_bytes(stored: Sequence[bytes]) -> Mapping[str, Projection]:
-        return project(fex, [Descriptor.from_bytes(data) for data in stored])
+    fex: Extractor
+    measurements: Measurements
+    embeddings: Sequence[bytes | None] = ()
 
-    version = fex.summary_version
-    spaces = {SUMMARY: Space(fex.summary_length, fex.prepare(np.zeros(0, fex.layout)).shape[1])}
-    if "colors" in fex.capabilities():
-        spaces[COLORS] = Space(vectors.DIMENSION, RECORD.itemsize)
-        version += f"+colors{vectors.VERSION}"
-    header = Header(fex.name, fex.format_version, fex.setting_values(), version)
-    return Schema(header, spaces, project_bytes)
+    @cached_property
+    def compositions(self) -> Compositions:
+        return self.fex.require("colors").compositions(self.measurements)
+
+    @cached_property
+    def records(self) -> Records:
+        return self.fex.prepare(self.measurements)
+
+    @cached_property
+    def summaries(self) -> Floats:
+        return self.fex.summarize(self.records)
+
+
+class Derived(NamedTuple):
+    """n rows in one space."""
+
+    vectors: Floats
+    records: Records
+    present: NDArray[np.bool_] | None = None  # which have what it takes, if not all do
+    facts: Sequence[Metadata] = ()
+
+
+@dataclass(frozen=True)
+class QueryKind:
+    """A way to search, with a space of this name."""
+
+    name: str
+    # From a collection's extractor and `Header.embedding` to its space, if it can have one.
+    space: Callable[[Extractor, dict[str, Any] | None], Space | None]
+    derive: Callable[[Material, Space], Derived]
+    facts: tuple[str, ...] = ()  # the keys that `derive` may give
+
+
+class Scorer(Protocol):
+    """A query of one kind, ready to run."""
+
+    @property
+    def space(self) -> str: ...
+
+    def vector(self) -> Floats:
+        """What to shortlist by."""
+
+    def shortlist_size(self, k: int) -> int:
+        """How many rows near the vector it takes to hold the best k."""
+
+    def distances(self, records: Records, k: int | None = None) -> Floats:
+        """inf for a row that is no hit. With `k`, those beyond the k nearest may be too large."""
+
+    def penalties(self, records: Records) -> Floats | None:
+        """(n, 3), if the distances have such parts."""

@@ -10,7 +10,7 @@ from proxhist_index.sync.notes import Notes
 from proxhist_index.sync.report import RemoveReport
 from proxhist_index.sync.writer import in_batches, retire, rows_by_id
 from proxhist_plugin import UsageError
-from proxhist_plugin.filters import Where, matches, parse_filter
+from proxhist_plugin.filters import Where, fields, matches, parse_filter
 
 
 def remove_paths(
@@ -42,7 +42,11 @@ def remove_paths(
     for batch in in_batches(sorted({*ids, *places, *(path for path, _ in below)})):
         found = rows_by_id(store, batch)
         hit.update(found)
-        rows = [row for row in found.values() if matches(conditions, row.metadata)]
+        rows = [
+            row
+            for row in found.values()
+            if matches(conditions, row.id, fields(row.metadata, row.facts))
+        ]
         if not forget:
             retire(store, notes, rows, dry_run)
         elif rows and not dry_run:
@@ -52,7 +56,7 @@ def remove_paths(
         named = {*ids, *places}
         for key, note in notes.of_kind("metadata").items():
             there = {place for _, place in below_any([note["path"]], named)}
-            if (there or targets is None) and matches(conditions, note["metadata"]):
+            if (there or targets is None) and matches(conditions, note["path"], note["metadata"]):
                 notes.set(key, None)
                 hit |= there
         notes.save()

@@ -1,0 +1,84 @@
+"""Reorder a shortlist by its own neighborhoods.
+
+Pictures of one thing lie near each other, though not all of them lie near the query. So each row
+is linked to its nearest neighbors, and the query's likeness spreads along the links (manifold
+ranking: Zhou, Weston, Gretton, Bousquet and Schölkopf, 2003).
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proxhist_index.search.mix import Mix, RecordsBySpace
+from proxhist_plugin import UsageError
+from proxhist_plugin.extractor import Floats
+
+CONTEXT_SIZE = 300  # rows
+
+
+@dataclass(frozen=True)
+class Diffusion:
+    """One setting for all kinds of picture."""
+
+    candidates: int = 16  # of a row's neighbors by their vectors, which are then scored exactly
+    neighbors: int = 8  # that it is linked to
+    damping: float = 0.85  # the share of likeness that a row passes on
+    sharpness: float = 3.0  # of a link's fall with distance, against the two rows' usual distances
+    one_sided: float = 0.3  # what a link counts if only one of its rows chose the other
+    steps: int = 30
+
+
+def require_examples(mix: Mix) -> None:
+    if not all(hasattr(part.scorer, "between") for part in mix.parts):
+        raise UsageError("context reorders a search by example, not one by colors or by a sketch")
+
+
+def context_order(mix: Mix, distances: Floats, records: RecordsBySpace) -> NDArray[np.intp]:
+    """The new order of rows that lie at these ascending distances from the query."""
+    setting = Diffusion()
+    if len(distances) <= 2:
+        return np.arange(len(distances))
+    return diffuse(distances, *_neighbors(mix, records, setting.candidates), setting)
+
+
+def _neighbors(mix: Mix, records: RecordsBySpace, count: int) -> tuple[NDArray[np.intp], Floats]:
+    """For each row, the `count` others whose vectors are nearest, and their true distances."""
+    parts: list[Any] = [
+        (p.weight, p.scorer, records[p.scorer.space]) for p in mix.parts if p.weight
+    ]
+    vectors = np.hstack([weight**0.5 * scorer.vectors(own) for weight, scorer, own in parts])
+    gaps = -np.vecdot(vectors[:, None], vectors)  # `@` would wake the threads of BLAS
+    np.fill_diagonal(gaps, np.inf)
+    count = min(count, len(gaps) - 1)
+    others = np.argpartition(gaps, count - 1, axis=1)[:, :count]
+    distances = np.zeros(others.shape, np.float32)
+    for weight, scorer, own in parts:
+        distances += weight * np.array(
+            [scorer.between(r, own[js]) for r, js in zip(own, others, strict=True)]
+        )
+    return others, distances
+
+
+def diffuse(
+    from_query: Floats, others: NDArray[np.intp], distances: Floats, setting: Diffusion
+) -> NDArray[np.intp]:
+    """Row i lies at `from_query[i]` from the query, and at `distances[i]` from `others[i]`."""
+    rows, links = len(from_query), min(setting.neighbors, others.shape[1])
+    nearest = np.argsort(distances, axis=1, stable=True)[:, :links]
+    others, distances = (np.take_along_axis(a, nearest, axis=1) for a in (others, distances))
+    usual = distances.mean(axis=1) + 1e-6
+    chosen = np.zeros((rows, rows), np.float32)
+    strength = np.exp(-setting.sharpness * distances**2 / (usual[:, None] * usual[others]))
+    np.put_along_axis(chosen, others, strength, axis=1)
+    mutual, either = np.minimum(chosen, chosen.T), np.maximum(chosen, chosen.T)
+    graph = mutual + setting.one_sided * (either - mutual)
+    scale = (graph.sum(axis=1) + np.float32(1e-9)) ** -0.5
+    graph *= setting.damping * scale * scale[:, None]
+
+    own = from_query[:links].mean() + 1e-6
+    likeness = start = np.exp(-setting.sharpness * from_query**2 / (own * usual))
+    for _ in range(setting.steps):
+        likeness = start + np.vecdot(graph, likeness)
+    return np.argsort(-np.where(from_query > 1e-4, likeness, np.inf), stable=True)
