@@ -18,7 +18,7 @@ from proxhist_plugin.store import LACKS, Batch, Header, Row, Schema, Space, Spac
 
 KINDS = (example.KIND, colors.KIND, embedding.KIND)
 
-_DERIVED_FACTS = {"folder", "month", LACKS, *(key for kind in KINDS for key in kind.facts)}
+DERIVED_FACTS = {"folder", "month", LACKS, *(key for kind in KINDS for key in kind.facts)}
 _FACTS_VERSION = 1  # raise it when the same row would get other facts from this file
 
 
@@ -70,7 +70,7 @@ def _measurements(fex: Extractor, rows: Sequence[Row]) -> tuple[Measurements, Se
 
 def _own_facts(row: Row) -> Metadata:
     """The facts that were read from the file, and those that follow from them and from the id."""
-    facts = {key: value for key, value in row.facts.items() if key not in _DERIVED_FACTS}
+    facts = {key: value for key, value in row.facts.items() if key not in DERIVED_FACTS}
     if isinstance(taken := facts.get("taken"), str):
         facts["month"] = taken[:7]
     if row.file and os.path.isabs(row.id) and row.metadata.get("uri", row.id) == row.id:  # noqa: PTH117

@@ -95,9 +95,7 @@ class QueryReader:
         if not (meaning is None or (isinstance(meaning, Real) and 0 <= float(meaning) <= 1)):
             raise UsageError(f"meaning must be a number from 0 to 1, not {meaning!r:.60}")
         if embedding is not None and not self.dimension:
-            raise UsageError(
-                "this collection keeps no embeddings: add some before searching by one"
-            )
+            raise UsageError("this collection keeps no embeddings: add some to search by one")
 
     def _examples(
         self, query: Any, box: Box | None, channel_order: ChannelOrder, embeds: bool
