@@ -112,15 +112,19 @@ def terms(row: Metadata) -> set[str]:
     held = {term(key, element) for key, value in row.items() for element in values(value)}
     held.update(*(Has(key).terms() for key, value in row.items() if value is not None))
     if isinstance(folder := row.get(FOLDER), str):  # a filter on a folder takes what lies below
-        held.update(term(FOLDER, str(parent)) for parent in PurePath(folder).parents)
+        held.update(term(FOLDER, parent) for parent in folders_above(folder))
     return held
+
+
+def folders_above(folder: str) -> list[str]:
+    return [str(parent) for parent in PurePath(folder).parents]
 
 
 def numbers(row: Metadata) -> dict[str, float]:
     """What a store indexes of a row's `fields` to answer `Range`, by `Range.name`."""
     found = {}
     for key, value in row.items():
-        if _is_number(value):
+        if is_number(value):
             found[key] = float(value)
         elif isinstance(value, str) and (seconds := moment(value)) is not None:
             found[key + _AS_DATE] = seconds
@@ -188,7 +192,7 @@ def _conditions(key: str, wanted: Any, depth: int) -> Filter:
 def _one_of(key: str, wanted: Any) -> OneOf:
     given = [_plain(value) for value in _listed(wanted)]
     for value in given:
-        if not (isinstance(value, str | bool) or _is_number(value)):
+        if not (isinstance(value, str | bool) or is_number(value)):
             raise UsageError(f"the filter on {key!r} takes text, numbers or booleans: {value!r}")
     if key == FOLDER:
         texts = [value for value in given if isinstance(value, str)]
@@ -203,7 +207,7 @@ def _range(key: str, bounds: Mapping[str, Any]) -> Range:
     for name, bound in bounds.items():
         if of_dates and isinstance(bound, str) and (span := period(bound)):
             first, last = span[0], math.nextafter(span[1], -math.inf)
-        elif not of_dates and _is_number(bound):
+        elif not of_dates and is_number(bound):
             first = last = float(bound)
         else:
             raise UsageError(
@@ -232,5 +236,6 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
+    """Whether a range can hold it."""
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e308

@@ -1,14 +1,15 @@
 import pytest
 
 from embedded import toy
-from proxhist_index.embedded import space, store
+from proxhist_index.embedded import folder as open_folder
+from proxhist_index.embedded import space
 
 
 @pytest.fixture
 def small_thresholds(monkeypatch):
     """A few hundred rows go through FAISS, and a few deletions start a compaction."""
     monkeypatch.setattr(space, "INDEX_FROM", 128)
-    monkeypatch.setattr(store, "COMPACT_FROM", 8)
+    monkeypatch.setattr(open_folder, "COMPACT_FROM", 8)
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ from unittest import mock
 
 from pictures import photo
 from proxhist_index import Collection
-from proxhist_index.embedded import space, store
+from proxhist_index.embedded import folder as open_folder
+from proxhist_index.embedded import space
 from proxhist_plugin import get_extractor
 
 IDS = [f"picture {n}" for n in range(400)]
@@ -86,7 +87,7 @@ def contents(folder, descriptors):
 
 
 @mock.patch.multiple(space, INDEX_FROM=64)  # so that kills also hit indexing and compacting
-@mock.patch.multiple(store, COMPACT_FROM=32)
+@mock.patch.multiple(open_folder, COMPACT_FROM=32)
 def run(folder, kills):
     """How many operations were acknowledged, and how many more were committed in the nick."""
     descriptors = [get_extractor().extract(photo(seed)) for seed in range(PICTURES)]

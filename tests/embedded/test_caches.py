@@ -8,7 +8,8 @@ import pytest
 
 from embedded import toy
 from proxhist_index.embedded import kernels
-from proxhist_index.embedded.entries import Vectors
+from proxhist_index.embedded.slot_files import VectorFile
+from proxhist_plugin.store import Batch, Row
 
 KINDS = ["vectors", "records", "faiss"]
 
@@ -33,7 +34,7 @@ DAMAGES = {
 }
 
 
-def refuse(descriptors):
+def refuse(rows):
     raise AssertionError("sound caches were made again")
 
 
@@ -41,7 +42,7 @@ def assert_heals(folder, points):
     reader = toy.open_store(folder, read_only=True)
     toy.shortlist(reader, points[0], len(points) - 1)  # reads every vector
     toy.assert_answers(reader, points)
-    toy.assert_answers(toy.open_store(folder, project=refuse), points)
+    toy.assert_answers(toy.open_store(folder, derive=refuse), points)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -92,31 +93,32 @@ def test_stale_caches_bring_back_no_replaced_row(folder, points):
 
 
 def test_an_interrupted_change_of_summaries_is_never_searched(folder, points):
-    def negate(descriptors):
-        return toy.project([(-np.frombuffer(data, np.float32)).tobytes() for data in descriptors])
+    def negate(rows):
+        negated = [(-np.frombuffer(row.descriptor, np.float32)).tobytes() for row in rows]
+        return Batch(rows, toy.derive([Row("", data, {}) for data in negated]).spaces)
 
     header = dataclasses.replace(toy.SCHEMA.header, summary_version="2")
     with pytest.raises(AssertionError):
-        toy.open_store(folder, header=header, project=refuse)
-    toy.assert_answers(toy.open_store(folder, project=refuse), points)
-    store = toy.open_store(folder, header=header, project=negate)
+        toy.open_store(folder, header=header, derive=refuse)
+    toy.assert_answers(toy.open_store(folder, derive=refuse), points)
+    store = toy.open_store(folder, header=header, derive=negate)
     toy.assert_answers(store, -points)
     assert store.header() == header
     assert len(list(folder.glob("cache/*"))) == 3
 
 
-def test_every_bit_of_an_entry_is_under_its_seal():
+def test_every_bit_of_an_entry_is_under_its_checksum():
     entry = np.random.default_rng(0).integers(0, 2**32, (1, 41), dtype=np.uint32)
     flipped = entry.repeat(40 * 32, axis=0)
     for bit, words in enumerate(flipped):
         words[bit // 32] ^= np.uint32(1 << bit % 32)
-    kernels.seal_entries(entry, np.array([2]), 7)
-    kernels.seal_entries(flipped, np.full(len(flipped), 2), 7)
+    kernels.set_checksums(entry, np.array([2]), 7)
+    kernels.set_checksums(flipped, np.full(len(flipped), 2), 7)
     assert entry[0, -1] not in flipped[:, -1]
 
 
 def test_stored_vectors_score_like_the_originals(tmp_path, points):
-    file, slots = Vectors(tmp_path / "v", toy.DIMENSION, ""), np.arange(len(points))
+    file, slots = VectorFile(tmp_path / "v", toy.DIMENSION, ""), np.arange(len(points))
     scaled = points * np.geomspace(1e-3, 1e3, len(points), dtype=np.float32)[:, None]
     file.write(slots, 2 * slots, file.encode(scaled))
     scores = file.scores(slots, 2 * slots, file.padded(points[0]))

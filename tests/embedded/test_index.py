@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from embedded import toy
-from proxhist_index.embedded import columns, ivf
+from proxhist_index.embedded import ivf, space
 from proxhist_plugin import Extractor
 from proxhist_plugin.filters import matches, parse_filter
 
@@ -59,7 +59,7 @@ def test_ten_thousand_rows_go_through_faiss(tmp_path, monkeypatch):
 )
 def test_a_filter_applies_before_the_cut(large, where):
     wanted = parse_filter(where)
-    kept = [n for n in range(LARGE) if matches(wanted, {"n": n, "lot": n % 100})]
+    kept = [n for n in range(LARGE) if matches(wanted, "", {"n": n, "lot": n % 100})]
     assert recall(*large, np.array(kept), where) >= 0.98
 
 
@@ -103,14 +103,14 @@ def test_rows_that_are_all_alike_still_fill_a_shortlist(tmp_path, small_threshol
 
 
 def test_filters_follow_changes_in_every_run_of_a_column(tmp_path, monkeypatch):
-    monkeypatch.setattr(columns, "_RUN", 2048)
+    monkeypatch.setattr(space, "INDEX_FROM", 10**6)
     store = toy.open_store(tmp_path)
-    toy.put(store, toy.vectors(5000))
+    toy.put(store, toy.vectors(70_000))
     sevens = parse_filter({"lot": 7})
-    assert store.count(sevens) == 50
-    store.update(["7", "2107", "4999"], metadata=[{}, {"lot": "7"}, {"lot": [7.0, 8]}])
+    assert store.count(sevens) == 700
+    store.update(["7", "66107", "69999"], metadata=[{}, {"lot": "7"}, {"lot": [7.0, 8]}])
     store.delete(["4007"])
-    expected = {str(n) for n in range(7, 5000, 100)} - {"7", "2107", "4007"} | {"4999"}
+    expected = {str(n) for n in range(7, 70_000, 100)} - {"7", "66107", "4007"} | {"69999"}
     assert {row.id for page in store.scan(sevens) for row in page} == expected
-    assert store.count(parse_filter({"lot": 1})) == 50
+    assert store.count(parse_filter({"lot": 1})) == 700
     assert store.count(parse_filter({"lot": True})) == 0

@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from pictures import photo
 from proxhist_index import Collection
-from proxhist_index.embedded import store
+from proxhist_index.embedded import folder
 from proxhist_index.embedded.check import check
 from proxhist_plugin.filters import matches, parse_filter
 
@@ -74,7 +74,7 @@ class Machine(RuleBasedStateMachine):
         expected = sorted(
             (self.fex.distance(query, descriptor), id_, metadata)
             for id_, (descriptor, metadata) in self.model.items()
-            if matches(parse_filter(where), metadata)
+            if matches(parse_filter(where), id_, metadata)
         )
         for photos in (self.photos, self.reader):
             hits = photos.search(query, k=k, where=where, exact=exact)
@@ -91,7 +91,7 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_collection_against_a_dictionary(fex, monkeypatch):
-    monkeypatch.setattr(store, "COMPACT_FROM", 4)
+    monkeypatch.setattr(folder, "COMPACT_FROM", 4)
     descriptors = [fex.extract(photo(seed)) for seed in range(8)]
     run_state_machine_as_test(
         lambda: Machine(fex, descriptors),

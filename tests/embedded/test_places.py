@@ -14,8 +14,8 @@ import pytest
 
 from embedded import toy
 from proxhist_index import Collection
-from proxhist_index.embedded import entries, place
-from proxhist_index.embedded.database import Database
+from proxhist_index.embedded import place, slot_files
+from proxhist_index.embedded.connections import ConnectionPool
 from proxhist_plugin import CollectionError, UsageError
 
 
@@ -51,7 +51,7 @@ def test_any_name_will_do_for_the_folder(tmp_path, points, small_thresholds, nam
 
 @pytest.mark.parametrize(
     ("statement", "message"),
-    [("PRAGMA user_version = 2", "newer format 2"), ("PRAGMA application_id = 5", "another prog")],
+    [("PRAGMA user_version = 3", "newer format 3"), ("PRAGMA application_id = 5", "another prog")],
 )
 def test_a_database_of_another_kind_is_refused(folder, statement, message):
     with closing(sqlite3.connect(folder / place.DATABASE)) as db:
@@ -97,8 +97,8 @@ def test_a_copy_opens_from_a_read_only_place(folder, points, with_caches):
 
 def test_a_reader_without_locks_notices_a_writer(folder, monkeypatch):
     reader = toy.open_store(folder, read_only=True)
-    reader.database.close_idle()
-    monkeypatch.setattr(reader.database, "why_unwritable", lambda: "the place is read-only")
+    reader.pool.close_idle()
+    monkeypatch.setattr(reader.pool, "why_unwritable", lambda: "the place is read-only")
     assert reader.count() == 600
     scan = reader.scan()
     next(scan)
@@ -119,7 +119,7 @@ def test_a_network_file_system_is_read_but_never_written(folder, points, monkeyp
     point = str(share).replace(" ", r"\040")
     mounts.write_text(f"/dev/a / ext4 rw 0 0\nnas:/x {point} nfs4 rw 0 0\n")
     monkeypatch.setattr(place, "_MOUNTS", mounts)
-    assert Database(folder).why_unwritable() is None
+    assert ConnectionPool(folder).why_unwritable() is None
     store = toy.open_store(share / "db")
     toy.assert_answers(store, points)
     for write in (lambda: store.delete(["1"]), lambda: toy.open_store(share / "new")):
@@ -158,7 +158,7 @@ def test_rows_can_be_deleted_when_there_is_no_room_to_compact(folder, points, mo
         raise OSError(errno.ENOSPC, "No space left on device")
 
     store = toy.open_store(folder)
-    monkeypatch.setattr(entries.Entries, "write", no_room)
+    monkeypatch.setattr(slot_files.SlotFile, "write", no_room)
     assert store.delete([str(n) for n in range(300, 600)]) == 300
     toy.assert_answers(store, points[:300])
     assert len(list(folder.glob("cache/*"))) == 3

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from embedded import toy
-from proxhist_index.embedded import database, place
+from proxhist_index.embedded import connections, place
 from proxhist_plugin import CollectionError
 
 FORK = multiprocessing.get_context("fork")
@@ -48,7 +48,7 @@ def test_searches_run_while_a_writer_churns(folder, points, writer):
             found = toy.shortlist(store, points[n], 20, {"n": {"lt": 500}} if n % 2 else None)
             assert n in found
             assert np.array_equal(list(found.values()), points[list(found)])
-            assert sum(len(page.records) for page in store.scan_records("toy")) >= 500
+            assert sum(len(page.records["toy"]) for page in store.scan_records(["toy"])) >= 500
             searches += 1
         return searches
 
@@ -76,7 +76,7 @@ def test_writers_that_start_together_take_turns(tmp_path, points, small_threshol
 
 
 def test_a_writer_that_has_waited_too_long_is_told_why(folder, monkeypatch):
-    monkeypatch.setattr(database, "WAIT_SECONDS", 0)
+    monkeypatch.setattr(connections, "WAIT_SECONDS", 0)
     with closing(sqlite3.connect(folder / place.DATABASE)) as other:
         other.execute("BEGIN IMMEDIATE")
         store = toy.open_store(folder)
@@ -149,7 +149,7 @@ def test_adding_the_same_pictures_again_hides_none_from_a_search_under_way(folde
 
 
 def test_a_log_past_its_limit_is_emptied(folder, monkeypatch):
-    monkeypatch.setattr(database, "_LOG_LIMIT", 100_000)
+    monkeypatch.setattr(connections, "_LOG_LIMIT", 100_000)
     store, sizes = toy.open_store(folder), []
     for seed in range(10):
         toy.put(store, toy.vectors(100, seed), 600 + 100 * seed)

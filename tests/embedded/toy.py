@@ -6,17 +6,22 @@ import numpy as np
 
 from proxhist_index.embedded.store import EmbeddedStore
 from proxhist_plugin.filters import parse_filter
-from proxhist_plugin.store import Header, Projection, Row, Schema, Space
+from proxhist_plugin.store import Batch, Header, Row, Schema, Space, SpaceData
 
 DIMENSION = 24
 
 
-def project(descriptors):
-    records = np.frombuffer(b"".join(descriptors), np.uint8).reshape(-1, 4 * DIMENSION)
-    return {"toy": Projection(records.view(np.float32), records)}
+def derive(rows):
+    lacking = {"lacks": ["descriptor"]}
+    rows = [row if row.descriptor else dataclasses.replace(row, facts=lacking) for row in rows]
+    data = b"".join(row.descriptor or bytes(4 * DIMENSION) for row in rows)
+    records = np.frombuffer(data, np.uint8).reshape(-1, 4 * DIMENSION)
+    return Batch(rows, {"toy": SpaceData(records.view(np.float32), records)})
 
 
-SCHEMA = Schema(Header("toy", 1, {}, "1"), {"toy": Space(DIMENSION, 4 * DIMENSION)}, project)
+SCHEMA = Schema(
+    Header("toy", 1, {}, "1"), {"toy": Space(DIMENSION, 4 * DIMENSION)}, derive, lambda *_: None
+)
 
 
 def open_store(path, read_only=False, **changes):
@@ -37,14 +42,14 @@ def put(store, points, start=0):
     """Row n has the id str(n)."""
     numbered = enumerate(points, start)
     rows = [Row(str(n), point.tobytes(), {"n": n, "lot": n % 100}) for n, point in numbered]
-    store.upsert(rows, project([row.descriptor for row in rows]))
+    store.upsert(derive(rows))
 
 
 def shortlist(store, query, size, where=None):
     """The record of each candidate, by row number."""
     found = store.shortlist("toy", query, size, parse_filter(where))
-    labels = found.fetch(range(len(found.records)))
-    pairs = zip(labels, found.records.view(np.float32), strict=True)
+    labels = found.fetch(range(len(found.records["toy"])))
+    pairs = zip(labels, found.records["toy"].view(np.float32), strict=True)
     return {int(label[0]): record for label, record in pairs if label}
 
 
@@ -55,7 +60,7 @@ def assert_answers(store, points):
         assert n in found
         assert len(found) == 20
         assert np.array_equal(list(found.values()), points[list(found)])
-    scanned = np.concatenate([page.records for page in store.scan_records("toy")])
+    scanned = np.concatenate([page.records["toy"] for page in store.scan_records(["toy"])])
     assert np.array_equal(scanned.view(np.float32), points)
 
 

@@ -1,45 +1,56 @@
 """All cache files of one generation: appending to them, and making them again from the rows."""
 
-import shutil
-import tempfile
 import threading
-import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from contextlib import suppress
-from os import getpid
 from pathlib import Path
 from sqlite3 import Connection
 
 import numpy as np
 
 from proxhist_index.embedded import tables
-from proxhist_index.embedded.entries import Entries
-from proxhist_index.embedded.ledger import Keys, Ledger, Slots
+from proxhist_index.embedded.damage import DamagedRows, is_damaged
+from proxhist_index.embedded.ledger import Keys, Ledger, Slots, alive_pages
+from proxhist_index.embedded.place import private_folder
+from proxhist_index.embedded.slot_files import SlotFile
 from proxhist_index.embedded.space import SpaceCache
-from proxhist_plugin.store import Projection, Schema
-
-_BATCH = 2048
+from proxhist_plugin.store import Batch, Schema, SpaceData
 
 
 class Caches:
-    """`spaces` by name. They move to a temporary folder if they cannot be repaired in place."""
+    """`spaces` by name. They move to a temporary folder if they cannot be repaired in place.
+
+    A damaged row gets no entries, and is listed in `damaged`.
+    """
 
     def __init__(self, folder: Path, schema: Schema, generation: str) -> None:
         self.generation = generation
+        self.damaged = DamagedRows(folder, schema)
         self._schema = schema
         self._repairing = threading.Lock()
-        self._settle_in(folder)
+        self._use(folder)
 
-    def append(self, slots: Slots, keys: Keys, projections: Mapping[str, Projection]) -> None:
-        """Fill slots that no commit has claimed yet."""
+    def searchable(self, db: Connection, ledger: Ledger) -> Ledger:
+        """The ledger of `db`'s snapshot, less the rows that are known to be damaged."""
+        slots = self.damaged.slots(db, ledger)
+        return ledger.without(slots) if len(slots) else ledger
+
+    def append(self, slots: Slots, keys: Keys, batch: Batch, positions: Sequence[int]) -> None:
+        """Put the rows at these positions into slots that no commit has claimed yet."""
         self._folder.mkdir(exist_ok=True)
-        for entries in self._files():
-            entries.reserve(int(slots[-1]) + 1)
-        for name, space in self.spaces.items():
-            space.write(slots, keys, projections[name])
+        for file in self._files():
+            file.reserve(int(slots[-1]) + 1)
+        self.write(slots, keys, _part(batch, positions))
+
+    def write(self, slots: Slots, keys: Keys, batch: Batch) -> None:
+        self._folder.mkdir(exist_ok=True)
+        sound = [n for n, row in enumerate(batch.rows) if not is_damaged(row)]
+        self.damaged.add(np.delete(keys, sound).tolist())
+        for name, data in _part(batch, sound).spaces.items():
+            self.spaces[name].write(slots[sound], keys[sound], data)
 
     def repair(self, db: Connection, ledger: Ledger) -> None:
-        """Write every entry that is missing or damaged. `ledger` is that of `db`'s snapshot.
+        """Write every entry that is missing or wrong. `ledger` is that of `db`'s snapshot.
 
         An entry has only one right value, so any process may do this at any time.
         """
@@ -47,9 +58,7 @@ class Caches:
             try:
                 self._fill(db, ledger)
             except OSError:
-                private = Path(tempfile.mkdtemp(prefix="proxhist-"))
-                weakref.finalize(self, _remove_if_ours, private, getpid())
-                self._settle_in(private)
+                self._use(private_folder(self))
                 self._fill(db, ledger)
 
     def copy_from(self, old: "Caches", before: Ledger, after: Ledger) -> None:
@@ -57,50 +66,46 @@ class Caches:
         self._folder.mkdir(exist_ok=True)
         for source, target in zip(old._files(), self._files(), strict=True):
             source.remap()
-            for slots in _batches(after):
+            for slots in alive_pages(after):
                 keys = after.keys[slots]
                 payloads, sound = source.read_sound(before.keys.searchsorted(keys), before.keys)
                 target.write(slots[sound], keys[sound], payloads)
 
-    def sweep(self) -> None:
-        """Delete the files of other generations and summary versions. Only the writer may."""
+    def delete_others(self, ledger: Ledger) -> None:
+        """Delete the files of other generations and versions of spaces. Only the writer may."""
         ours = {path for space in self.spaces.values() for path in space.paths()}
-        for path in set(self._folder.glob("*")) - ours:
+        for path in set(self._folder.glob("*")) - ours - set(self.damaged.paths(ledger)):
             with suppress(OSError):
                 path.unlink()
 
-    def _settle_in(self, folder: Path) -> None:
+    def _use(self, folder: Path) -> None:
         self._folder = folder
         self.spaces = {
             name: SpaceCache(folder, self._schema, name, self.generation)
             for name in self._schema.spaces
         }
 
-    def _files(self) -> list[Entries]:
+    def _files(self) -> list[SlotFile]:
         return [file for space in self.spaces.values() for file in (space.vectors, space.records)]
 
     def _fill(self, db: Connection, ledger: Ledger) -> None:
-        self._folder.mkdir(exist_ok=True)
         files = self._files()
-        for entries in files:
-            entries.remap()
-        for slots in _batches(ledger):
-            sound = np.all([entries.read_sound(slots, ledger.keys)[1] for entries in files], axis=0)
+        for file in files:
+            file.remap()
+        for slots in alive_pages(ledger):
+            sound = np.all([file.read_sound(slots, ledger.keys)[1] for file in files], axis=0)
             if not sound.all():
                 keys = ledger.keys[slots[~sound]]
-                rows = tables.rows_at(db, keys.tolist())
-                projections = self._schema.project([row.descriptor for row in rows])
-                for name, space in self.spaces.items():
-                    space.write(slots[~sound], keys, projections[name])
-        for entries in files:
-            entries.remap()
+                batch = self._schema.derive(tables.rows_at(db, keys.tolist()))
+                self.write(slots[~sound], keys, batch)
+        for file in files:
+            file.remap()
 
 
-def _batches(ledger: Ledger) -> Iterator[Slots]:
-    alive = np.flatnonzero(ledger.alive)
-    return (alive[start : start + _BATCH] for start in range(0, len(alive), _BATCH))
-
-
-def _remove_if_ours(folder: Path, owner: int) -> None:
-    if getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)
+def _part(batch: Batch, positions: Sequence[int]) -> Batch:
+    """The rows at these ascending positions."""
+    if len(positions) == len(batch.rows):
+        return batch
+    chosen = np.array(positions, np.int64)
+    spaces = {n: SpaceData(d.vectors[chosen], d.records[chosen]) for n, d in batch.spaces.items()}
+    return Batch([batch.rows[n] for n in positions], spaces)

@@ -8,37 +8,39 @@ import numpy as np
 
 from proxhist_index.embedded import tables
 from proxhist_index.embedded.caches import Caches
-from proxhist_index.embedded.columns import write_columns
-from proxhist_index.embedded.ledger import Ledger, Slots, new_keys, revise
+from proxhist_index.embedded.columns import clear_columns, write_columns
+from proxhist_index.embedded.ledger import Ledger, Slots, alive_pages, new_keys, revise
 from proxhist_plugin.filters import Metadata
-from proxhist_plugin.store import Projection, Row
+from proxhist_plugin.store import Batch, Schema
 
 T = TypeVar("T")
 
 
-def upsert(
-    db: Connection,
-    ledger: Ledger,
-    caches: Caches,
-    rows: Sequence[Row],
-    projections: Mapping[str, Projection],
-) -> None:
-    """A row that keeps its descriptor keeps its slot, so adding a folder twice costs no space."""
-    known = tables.keys_if_unchanged(db, rows)
-    tables.set_files(db, _by_key(known, [row.file for row in rows]))
-    touched = _set_metadata(db, ledger, _by_key(known, [row.metadata for row in rows]))
-    new = [n for n, key in enumerate(known) if key is None]
-    rows = [rows[n] for n in new]
-    dead = _remove(db, ledger, [row.id for row in rows])
-    keys, slots = new_keys(db, len(rows)), len(ledger) + np.arange(len(rows))
-    tables.insert(db, keys.tolist(), rows)
-    write_columns(db, slots, [row.metadata for row in rows])
+def upsert(db: Connection, ledger: Ledger, caches: Caches, batch: Batch) -> None:
+    """A row with the same descriptor and embedding keeps its slot: adding twice takes no room."""
+    stored = tables.keys_of(db, [row.id for row in batch.rows])
+    blobs = tables.blobs_at(db, [key for key in stored if key is not None])
+    kept = {
+        key: row
+        for key, row in zip(stored, batch.rows, strict=True)
+        if key is not None
+        and blobs[key] == (row.descriptor, row.embedding)
+        and b"" not in blobs[key]
+    }
+    tables.set_files(db, {key: row.file for key, row in kept.items()})
+    tables.set_json(db, "metadata", {key: row.metadata for key, row in kept.items()})
+    tables.set_json(db, "facts", {key: row.facts for key, row in kept.items()})
+    dead, touched = _remove(db, ledger, sorted(blobs.keys() - kept)), ledger.slots_of(list(kept))
+    new = [n for n, key in enumerate(stored) if key not in kept]
+    keys, slots = new_keys(db, len(new)), len(ledger) + np.arange(len(new))
+    added = [batch.rows[n] for n in new]
+    tables.insert(db, keys.tolist(), added)
+    rows = [*kept.values(), *added]
+    changed = np.concatenate([touched, slots])
+    write_columns(db, changed, [row.metadata for row in rows], [row.facts for row in rows])
     revise(db, ledger, added=keys, dead=dead, touched=touched)
     if new:
-        fresh = {
-            name: Projection(p.vectors[new], p.records[new]) for name, p in projections.items()
-        }
-        caches.append(slots, keys, fresh)
+        caches.append(slots, keys, batch, new)
 
 
 def update(
@@ -52,27 +54,47 @@ def update(
     if files is not None:
         tables.set_files(db, _by_key(keys, files))
     if metadata is not None:
-        revise(db, ledger, touched=_set_metadata(db, ledger, _by_key(keys, metadata)))
+        known = _by_key(keys, metadata)
+        slots = ledger.slots_of(list(known))
+        tables.set_json(db, "metadata", known)
+        write_columns(db, slots, list(known.values()), tables.json_at(db, "facts", list(known)))
+        revise(db, ledger, touched=slots)
 
 
 def delete(db: Connection, ledger: Ledger, ids: Sequence[str]) -> int:
-    dead = _remove(db, ledger, ids)
+    dead = _remove(db, ledger, sorted({k for k in tables.keys_of(db, ids) if k is not None}))
     revise(db, ledger, dead=dead)
     return len(dead)
 
 
-def _by_key(keys: Sequence[int | None], values: Sequence[T]) -> dict[int, T]:
+def derive_again(db: Connection, ledger: Ledger, caches: Caches, schema: Schema) -> None:
+    """Give every row its derived facts, its filter columns and its cache entries anew."""
+    clear_columns(db)
+    for slots in alive_pages(ledger):
+        keys = ledger.keys[slots]
+        rows = tables.rows_at(db, keys.tolist())
+        batch = schema.derive(rows)
+        pairs = zip(keys.tolist(), rows, batch.rows, strict=True)
+        tables.set_json(db, "facts", {k: new.facts for k, old, new in pairs if new != old})
+        write_columns(db, slots, [row.metadata for row in rows], [row.facts for row in batch.rows])
+        caches.write(slots, keys, batch)
+    revise(db, ledger, touched=np.arange(len(ledger)))
+
+
+def rewrite_columns(db: Connection, ledger: Ledger) -> None:
+    """For a ledger that has just been renumbered."""
+    clear_columns(db)
+    for slots in alive_pages(ledger):
+        keys = ledger.keys[slots].tolist()
+        write_columns(
+            db, slots, *(tables.json_at(db, part, keys) for part in ("metadata", "facts"))
+        )
+
+
+def _by_key(keys: Sequence[int | None], values: Sequence[T]) -> Mapping[int, T]:
     return {key: value for key, value in zip(keys, values, strict=True) if key is not None}
 
 
-def _set_metadata(db: Connection, ledger: Ledger, metadata: Mapping[int, Metadata]) -> Slots:
-    slots = ledger.slots_of(list(metadata))
-    tables.set_metadata(db, metadata)
-    write_columns(db, slots, list(metadata.values()))
-    return slots
-
-
-def _remove(db: Connection, ledger: Ledger, ids: Sequence[str]) -> Slots:
-    keys = sorted({key for key in tables.keys_of(db, ids) if key is not None})
+def _remove(db: Connection, ledger: Ledger, keys: Sequence[int]) -> Slots:
     tables.delete(db, keys)
     return ledger.slots_of(keys)

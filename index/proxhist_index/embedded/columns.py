@@ -1,145 +1,144 @@
-"""Metadata as sorted columns, which turn a filter into a mask over the slots.
+"""The filter columns: the rows' metadata and facts, stored by key as numbers.
 
-A key of the metadata has two columns: its numbers, and hashes of its terms that are shaped as
-numbers. Either kind of condition is then a set of ranges. SQLite keeps a column by pages of the
-ledger, which are cheap to rewrite; a reader sorts it by runs of pages, which are cheap to search.
+A column's entry pairs a number with a slot. Text is hashed to a number, so that every condition of
+a filter becomes a set of ranges. A key has one column for each `Kind` of number. SQLite keeps a
+column by pages of the ledger, so that a write changes few bytes.
+
+Together the columns say what `filters.terms` and `filters.numbers` say. They are made a key at a
+time, not a row at a time, which is some twenty times quicker.
 """
 
 import functools
 import hashlib
 import struct
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from enum import StrEnum
 from sqlite3 import Connection
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_index.embedded import tables
-from proxhist_index.embedded.kernels import mark_ranges
-from proxhist_index.embedded.ledger import PAGE, Ledger, Mask, Slots
-from proxhist_plugin.filters import Filter, Metadata, OneOf, Range, numbers, terms
+from proxhist_index.embedded.ledger import PAGE, Slots
+from proxhist_index.embedded.tables import to_json
+from proxhist_plugin import filters
+from proxhist_plugin.filters import Metadata, Scalar
+from proxhist_plugin.support.dates import moment
 
-_RUN = 1 << 16  # slots
-_ENTRY = np.dtype([("value", "<f8"), ("offset", "<u2")])  # the offset is the slot's, in its run
-_COLUMNS_IN_MEMORY = 32
+# The slot is kept modulo 65,536: the page tells the rest.
+ENTRY = np.dtype([("value", "<f8"), ("slot", "<u2")])
+RUN = 1 << 16
 
-_Ranges = tuple[str, tuple[float, ...], tuple[float, ...]]  # a column's name, lows and highs
+_EXACT = 1 << 53  # every integer up to this is a float
 
-
-@dataclass(frozen=True)
-class Selection:
-    """The slots that a search may return."""
-
-    mask: Mask
-    count: int
+Entries = NDArray[np.void]
 
 
-@dataclass(frozen=True)
-class _Run:
-    version: int
-    values: NDArray[np.float64]
-    offsets: NDArray[np.uint16]
+class Kind(StrEnum):
+    NUMBER = "number"  # a number, for ranges and for equality
+    ROUNDED = "rounded"  # an integer that no float equals, for ranges alone
+    DATE = "date"  # the seconds since 1970 of an ISO date, for ranges alone
+    VALUE = "value"  # the `code` of any other value, and of each element of a list
+    ABOVE = "above"  # the `code` of each folder above a row's own, which facets do not count
+    OPAQUE = "opaque"  # 0 for an object or a list of no values, which only shows that a key exists
 
 
-class Columns:
-    """The columns that filters have used lately, kept up to date run by run."""
-
-    def __init__(self) -> None:
-        self._runs_of = functools.lru_cache(_COLUMNS_IN_MEMORY)(lambda name: dict[int, _Run]())
-        self._last: tuple[object, Selection] | None = None
-
-    def select(self, db: Connection, ledger: Ledger, where: Filter) -> Selection:
-        """`ledger` is that of `db`'s snapshot."""
-        if not where:
-            return Selection(ledger.alive, ledger.count)
-        conditions = [_ranges(condition) for condition in where]
-        question, last = (ledger.version, conditions), self._last
-        if last and last[0] == question:
-            return last[1]
-        mask = ledger.alive
-        for ranges in conditions:
-            marks = self._marks(db, ledger, ranges)
-            mask = np.logical_and(mask, marks, out=marks)
-        selection = Selection(mask, int(np.count_nonzero(mask)))
-        self._last = question, selection
-        return selection
-
-    def _marks(self, db: Connection, ledger: Ledger, ranges: _Ranges) -> Mask:
-        name, lows, highs = ranges[0], np.array(ranges[1], float), np.array(ranges[2], float)
-        starts = np.arange(0, len(ledger.page_versions), _RUN // PAGE)
-        marks, runs = np.zeros(len(starts) * _RUN, np.bool_), self._runs_of(name)
-        for number, version in enumerate(np.maximum.reduceat(ledger.page_versions, starts)):
-            run = runs.get(number)
-            if run is None or run.version != version:
-                run = runs[number] = _read_run(db, name, number, int(version))
-            mark_ranges(run.values, run.offsets, lows, highs, marks[number * _RUN :])
-        return marks[: len(ledger)]
+def code(value: Scalar) -> float:
+    """A float that is the same for equal values: a number itself, or else 61 bits of a hash."""
+    if filters.is_number(value) and float(value) == value:
+        return float(value)
+    text = to_json(value) if isinstance(value, str) else filters.term("", value)
+    bits = int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
+    # The exponent's first bits are set to 10, which keeps out NaN, infinity and subnormals.
+    return float(struct.unpack("<d", struct.pack("<Q", bits >> 3 | 1 << 62))[0])
 
 
-def write_columns(db: Connection, slots: Slots, metadata: Sequence[Metadata]) -> None:
+def write_columns(
+    db: Connection, slots: Slots, metadata: Sequence[Metadata], facts: Sequence[Metadata]
+) -> None:
     """Make the columns say this, and nothing else, of these slots."""
-    pages = defaultdict(list)
-    for slot, values in zip(slots.tolist(), metadata, strict=True):
-        pages[slot // PAGE].append((slot % _RUN, values))
-    for page, rows in pages.items():
-        _write_page(db, page, rows)
+    pages = slots // PAGE
+    for page in np.unique(pages).tolist():
+        rows = np.flatnonzero(pages == page).tolist()
+        fields = [filters.fields(metadata[n], facts[n]) for n in rows]
+        _write_page(db, page, slots[rows] % RUN, fields)
 
 
-def rewrite_columns(db: Connection) -> None:
-    """For a ledger that has just been renumbered."""
-    db.execute("DELETE FROM columns")
-    for page, metadata in enumerate(tables.all_metadata(db, PAGE)):
-        write_columns(db, page * PAGE + np.arange(len(metadata)), metadata)
+def clear_columns(db: Connection) -> None:
+    db.execute("DELETE FROM filter_columns")
 
 
-def _write_page(db: Connection, page: int, rows: list[tuple[int, Metadata]]) -> None:
-    fresh = defaultdict(list)
-    replaced = np.zeros(_RUN, np.bool_)
-    for offset, metadata in rows:
-        replaced[offset] = True
-        for name, value in _cells(metadata):
-            fresh[name].append((value, offset))
-    stored = dict(db.execute("SELECT name, entries FROM columns WHERE page = ?", [page]))
-    for name in stored.keys() | fresh.keys():
-        old = np.frombuffer(stored.get(name, b""), _ENTRY)
-        data = old[~replaced[old["offset"]]].tobytes() + np.array(fresh[name], _ENTRY).tobytes()
-        if data != stored.get(name):
-            db.execute("REPLACE INTO columns VALUES (?, ?, ?)", [name, page, data])
-
-
-def _read_run(db: Connection, name: str, number: int, version: int) -> _Run:
-    first, stop = number * _RUN // PAGE, (number + 1) * _RUN // PAGE
+def read_pages(db: Connection, key: str, kind: Kind, first: int, stop: int) -> Entries:
+    """One column's entries in a range of the ledger's pages. Some may be of deleted rows."""
     pages = db.execute(
-        "SELECT entries FROM columns WHERE name = ? AND page >= ? AND page < ?", [name, first, stop]
+        "SELECT entries FROM filter_columns WHERE field = ? AND kind = ? AND page BETWEEN ? AND ?",
+        [to_json(key), kind.value, first, stop - 1],
     )
-    entries = np.frombuffer(b"".join([data for (data,) in pages]), _ENTRY)
-    values = entries["value"].astype(np.float64)
-    order = np.argsort(values)
-    return _Run(version, values[order], entries["offset"][order])
+    return np.frombuffer(b"".join([data for (data,) in pages]), ENTRY)
 
 
-def _cells(metadata: Metadata) -> Iterator[tuple[str, float]]:
-    for key, value in metadata.items():
-        for term in terms({key: value}):
-            yield _name("terms", key), _hashed(term)
-    for key, number in numbers(metadata).items():
-        yield _name("numbers", key), number
+def _write_page(db: Connection, page: int, slots: Slots, rows: Sequence[Metadata]) -> None:
+    select = "SELECT field, kind, entries FROM filter_columns WHERE page = ?"
+    stored = {(field, kind): data for field, kind, data in db.execute(select, [page])}
+    replaced = np.zeros(RUN, np.bool_)
+    replaced[slots] = True
+    wanted = defaultdict(bytes)
+    for name, data in stored.items():
+        old = np.frombuffer(data, ENTRY)
+        stale = replaced[old["slot"]]
+        wanted[name] = old[~stale].tobytes() if stale.any() else data
+    for (key, type_), cells in _by_key_and_type(slots, rows).items():
+        for kind, values, places in _encoded(key, type_, list(cells.values()), list(cells)):
+            entries = np.empty(len(values), ENTRY)
+            entries["value"], entries["slot"] = values, places
+            wanted[to_json(key), kind.value] += entries.tobytes()
+    db.executemany(
+        "REPLACE INTO filter_columns VALUES (?, ?, ?, ?)",
+        [(*name, page, data) for name, data in wanted.items() if data != stored.get(name, b"")],
+    )
 
 
-def _ranges(condition: OneOf | Range) -> _Ranges:
-    if isinstance(condition, Range):
-        return _name("numbers", condition.key), (condition.low,), (condition.high,)
-    hashes = tuple(sorted({_hashed(term) for term in condition.terms()}))
-    return _name("terms", condition.key), hashes, hashes
+def _by_key_and_type(
+    slots: Slots, rows: Sequence[Metadata]
+) -> dict[tuple[str, type], dict[int, Any]]:
+    """The values by slot."""
+    groups: dict[tuple[str, type], dict[int, Any]] = defaultdict(dict)
+    for slot, row in zip(slots.tolist(), rows, strict=True):
+        for key, value in row.items():
+            groups[key, type(value)][slot] = value
+    return groups
 
 
-def _name(kind: str, key: str) -> str:
-    return f"{kind} {tables.to_json(key)}"
+def _encoded(
+    key: str, type_: type, values: list[Any], slots: list[int]
+) -> Iterator[tuple[Kind, Sequence[float], Sequence[int]]]:
+    """The entries for values of one type, as numbers and their slots."""
+    coded = functools.lru_cache(None, typed=True)(code)  # most keys have few distinct values
+
+    def spread(kind: Kind, numbers: Callable[[Any], Sequence[float]]) -> Any:
+        each = list(map(numbers, values))
+        return kind, [n for some in each for n in some], np.repeat(slots, list(map(len, each)))
+
+    if issubclass(type_, str | bool):
+        yield Kind.VALUE, list(map(coded, values)), slots
+        if type_ is not bool and any(text[4:5] == "-" for text in set(values)):
+            yield spread(Kind.DATE, functools.cache(_seconds))
+        if type_ is not bool and key == filters.FOLDER:
+            above = functools.cache(lambda folder: [code(f) for f in filters.folders_above(folder)])
+            yield spread(Kind.ABOVE, above)
+    elif issubclass(type_, int | float) and all(-_EXACT <= value <= _EXACT for value in values):
+        yield Kind.NUMBER, values, slots
+    elif issubclass(type_, int | float):
+        yield spread(Kind.NUMBER, lambda n: [n] * (filters.is_number(n) and float(n) == n))
+        yield spread(Kind.ROUNDED, lambda n: [n] * (filters.is_number(n) and float(n) != n))
+        yield spread(Kind.VALUE, lambda n: [code(n)] * (not filters.is_number(n) or float(n) != n))
+    elif type_ is not type(None):
+        found = spread(Kind.VALUE, lambda value: list(set(map(coded, filters.values(value)))))
+        yield found
+        bare = np.setdiff1d(slots, found[2]).tolist()
+        yield Kind.OPAQUE, [0] * len(bare), bare
 
 
-def _hashed(term: str) -> float:
-    """61 bits of hash, as a float that is finite and normal."""
-    bits = int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), "little")
-    return struct.unpack("<d", struct.pack("<Q", bits >> 3 | 1 << 62))[0]
+def _seconds(text: str) -> list[float]:
+    return [] if (seconds := moment(text)) is None else [seconds]

@@ -11,6 +11,8 @@ from weakref import WeakSet
 
 
 class Connected(Protocol):
+    """What holds SQLite connections."""
+
     def close_idle(self) -> None: ...
 
     def close_inherited(self) -> None: ...
@@ -18,7 +20,7 @@ class Connected(Protocol):
 
 _registry = threading.RLock()
 _thread_locks: WeakSet[Any] = WeakSet()
-_databases: WeakSet[Connected] = WeakSet()
+_watched: WeakSet[Connected] = WeakSet()
 _held: list[Any] = []
 
 
@@ -34,9 +36,9 @@ class _Guard(threading.local):
 guard = _Guard()
 
 
-def watch(database: Connected) -> None:
+def watch(pool: Connected) -> None:
     with _registry:
-        _databases.add(database)
+        _watched.add(pool)
 
 
 def _before() -> None:
@@ -44,8 +46,8 @@ def _before() -> None:
     for lock in list(_thread_locks):
         lock.acquire()
         _held.append(lock)
-    for database in _databases:
-        database.close_idle()
+    for pool in _watched:
+        pool.close_idle()
 
 
 def _release() -> None:
@@ -55,8 +57,8 @@ def _release() -> None:
 
 
 def _in_child() -> None:
-    for database in _databases:
-        database.close_inherited()
+    for pool in _watched:
+        pool.close_inherited()
     _release()
 
 

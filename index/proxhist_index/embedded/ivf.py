@@ -15,9 +15,9 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_index.embedded.columns import Selection
 from proxhist_index.embedded.kernels import code_products, walk_lists
 from proxhist_index.embedded.ledger import Ledger, Slots
+from proxhist_index.embedded.selection import Selection
 from proxhist_plugin.compiled import frozen
 from proxhist_plugin.extractor import Floats
 
@@ -26,7 +26,7 @@ _CHECKSUM_BLOCK = 4096
 _SAMPLES_A_LIST = 40
 _ADD_CHUNK = 16384
 _LEAST_SCAN = 8192  # rows; looking at fewer saves no time worth having
-_NEARLY = 1.9  # times the gap to the nearest list
+_NEARLY = 1.9  # a list is scanned if it is within this many times the nearest list's distance
 _DENSE = 1 / 6  # a filter that keeps this share can be applied to what FAISS returns
 
 Decode = Callable[[Slots], Floats]
@@ -86,7 +86,10 @@ class Ivf:
         return growth < 1.25 or (growth < 2 and self._lists.invlists.imbalance_factor() < 2)
 
     def belongs_to(self, ledger: Ledger) -> bool:
-        """Keys have random gaps, so one key vouches for the history before it."""
+        """Whether this index was made from the ledger's own rows.
+
+        Keys are partly random, so a copy that was changed apart has another key in the last slot.
+        """
         return self.covered <= len(ledger) and ledger.keys[self.covered - 1] & ~1 == self.last_key
 
     def candidates(self, query: Floats, size: int, selection: Selection) -> tuple[Slots, int]:
@@ -107,20 +110,20 @@ class Ivf:
             return np.flatnonzero(mask[: self.covered]), 0
         return self._walk(query, wanted, selection), 0
 
-    def save(self, path: Path, meaning: str) -> None:
+    def save(self, path: Path, content: str) -> None:
         """A FAISS file with a trailer. It appears whole or not at all."""
         body = faiss.serialize_index(self._index)
         trailer = _TRAILER.pack(self.covered, self.last_key, self.trained_on)
         partial = path.with_suffix(f".{secrets.token_hex(4)}.partial")
         try:
             with partial.open("wb") as file:
-                file.writelines([body.data, trailer, _checksum(body, trailer, meaning)])
+                file.writelines([body.data, trailer, _checksum(body, trailer, content)])
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
 
     @classmethod
-    def load(cls, path: Path, meaning: str) -> Self | None:
+    def load(cls, path: Path, content: str) -> Self | None:
         """None unless the file is as it was saved: FAISS itself would believe anything."""
         try:
             with path.open("rb") as file:
@@ -129,7 +132,7 @@ class Ivf:
             return None
         body = np.frombuffer(memory, np.uint8)[: -_TRAILER.size - 4]
         trailer = memory[-_TRAILER.size - 4 : -4]
-        if not len(body) or memory[-4:] != _checksum(body, trailer, meaning):
+        if not len(body) or memory[-4:] != _checksum(body, trailer, content):
             return None
         try:
             index = faiss.read_index(faiss.PyCallbackIOReader(memory.read))  # type: ignore[attr-defined]
@@ -201,9 +204,9 @@ def _by_distance(index: Any) -> Iterator[Any]:
     lists.quantizer.metric_type = faiss.METRIC_INNER_PRODUCT
 
 
-def _checksum(body: NDArray[np.uint8], trailer: bytes, meaning: str) -> bytes:
+def _checksum(body: NDArray[np.uint8], trailer: bytes, content: str) -> bytes:
     """A CRC of the sums of blocks, which is several times quicker than a CRC of the bytes."""
     whole = len(body) - len(body) % _CHECKSUM_BLOCK
     sums = body[:whole].view("<u8").reshape(-1, _CHECKSUM_BLOCK // 8).sum(axis=1)
-    rest = body[whole:].tobytes() + trailer + meaning.encode()
+    rest = body[whole:].tobytes() + trailer + content.encode()
     return zlib.crc32(sums.astype("<u8").tobytes() + rest).to_bytes(4, "little")

@@ -1,6 +1,6 @@
 """The store's compiled loops.
 
-An entry is a row of 32-bit words, of which the last is a seal over the others and the row's key.
+An entry is a row of 32-bit words, of which the last is a checksum of the others and the row's key.
 A vector's entry holds 8-bit codes, padded to a multiple of `LANES`, and then their scale.
 """
 
@@ -40,7 +40,7 @@ _prefetch: Any = intrinsic(_define_prefetch)
 
 
 @kernel
-def _seal(words: Words, row: int, key: int) -> np.uint32:
+def _checksum(words: Words, row: int, key: int) -> np.uint32:
     """A sum of the words, each times its own odd factor, and of the key; never 0."""
     total = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
     factor = np.uint32(0x85EBCA6B)
@@ -52,17 +52,17 @@ def _seal(words: Words, row: int, key: int) -> np.uint32:
 
 
 @kernel
-def seal_entries(words: Words, keys: Keys, salt: int) -> None:
+def set_checksums(words: Words, keys: Keys, salt: int) -> None:
     for row in range(len(words)):
-        words[row, -1] = _seal(words, row, keys[row] ^ salt)
+        words[row, -1] = _checksum(words, row, keys[row] ^ salt)
 
 
 @kernel
 def gather(words: Words, slots: Slots, keys: Keys, salt: int, out: Words, sound: Mask) -> None:
-    """Copy the entries at `slots`, less their seals, and note whether each seal holds."""
+    """Copy the entries at `slots`, less their checksums, and note whether each is sound."""
     width = words.shape[1]
     for n in range(len(slots)):
-        ahead = slots[min(n + 12, len(slots) - 1)]  # finding a page takes longer than reading it
+        ahead = slots[min(n + 12, len(slots) - 1)]  # early, as a TLB miss is the slowest part
         _prefetch(keys, ahead)
         _prefetch(words, ahead * width)
         _prefetch(words, ahead * width + width - 1)
@@ -72,7 +72,7 @@ def gather(words: Words, slots: Slots, keys: Keys, salt: int, out: Words, sound:
         slot = slots[n]
         for column in range(width - 1):
             out[n, column] = words[slot, column]
-        sound[n] = words[slot, width - 1] == _seal(words, slot, keys[slot] ^ salt)
+        sound[n] = words[slot, width - 1] == _checksum(words, slot, keys[slot] ^ salt)
 
 
 @kernel
@@ -102,7 +102,10 @@ def inner_products(
     query: Floats,
     out: Floats,
 ) -> bool:
-    """Score the vectors at `slots`; the first three arrays are one memory. Do all seals hold?"""
+    """Score the vectors at `slots`, and say whether all are sound.
+
+    `words`, `codes` and `scales` are views of the same memory.
+    """
     width, sound = words.shape[1], True
     for n in range(len(slots)):
         ahead = slots[min(n + 16, len(slots) - 1)]
@@ -111,7 +114,7 @@ def inner_products(
             _prefetch(words, ahead * width + min(column, width - 1))
         slot = slots[n]
         out[n] = _dot(codes, 4 * slot * width, query) * scales[slot, width - 2]
-        sound &= words[slot, width - 1] == _seal(words, slot, keys[slot] ^ salt)
+        sound &= words[slot, width - 1] == _checksum(words, slot, keys[slot] ^ salt)
     return sound
 
 
@@ -141,7 +144,7 @@ def mark_ranges(
 ) -> None:
     """Mark the offsets of the ascending `values` that lie in any of the ranges."""
     for n in range(len(lows)):
-        first, size = 0, len(values)
+        first, size = 0, len(values)  # a binary search, quicker to compile than searchsorted
         while size > 0:
             half = size // 2
             first += (size - half) * (values[first + half] < lows[n])

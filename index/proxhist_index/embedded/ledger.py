@@ -1,13 +1,14 @@
-"""Which row each slot of the caches belongs to.
+"""The ledger: the list that says which row each slot belongs to.
 
-A row gets a new key whenever its descriptor changes, and the next free slot. Keys are even and
-ascending; a slot whose row has gone holds its key plus one. The ledger is kept in SQLite, a page of
-slots at a time, so it changes with the rows and a reader fetches only the pages that changed.
+A slot is a position in the cache files and in a filter's mask. A row takes the next free slot and a
+new key whenever its descriptor or embedding changes. Keys are even and ascending; a slot whose row
+has gone holds its key plus one. The ledger is kept in SQLite, a page of slots at a time, so it
+changes with the rows and a reader fetches only the pages that changed.
 """
 
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from sqlite3 import Connection
 from typing import Any
 
@@ -25,7 +26,7 @@ NONE: Slots = np.zeros(0, np.int64)
 
 @dataclass(frozen=True)
 class Ledger:
-    """The slots at one commit. A new generation numbers them afresh."""
+    """The slots at one commit, which `version` counts. `generation` changes with `renumber`."""
 
     generation: str
     version: int
@@ -39,6 +40,18 @@ class Ledger:
 
     def slots_of(self, keys: Sequence[int]) -> Slots:
         return np.searchsorted(self.keys, np.array(keys, np.int64))
+
+    def alive_slots_of(self, keys: Sequence[int]) -> Slots:
+        """The slots of those keys whose rows are still there."""
+        slots = self.slots_of(keys)
+        slots = slots[slots < len(self)]
+        return np.unique(slots[np.isin(self.keys[slots], keys)])
+
+    def without(self, slots: Slots) -> "Ledger":
+        """As if the rows in these slots had been deleted."""
+        keys, alive = self.keys.copy(), self.alive.copy()
+        keys[slots], alive[slots] = keys[slots] | 1, False
+        return replace(self, keys=keys, alive=alive, count=self.count - len(slots))
 
 
 EMPTY = Ledger("", -1, NONE, np.zeros(0, np.bool_), 0, NONE)
@@ -64,11 +77,18 @@ def read_ledger(db: Connection, known: Ledger) -> Ledger:
     return Ledger(generation, version, keys, alive, int(np.count_nonzero(alive)), page_versions)
 
 
+def alive_pages(ledger: Ledger) -> Iterator[Slots]:
+    """The slots that have a row, a page at a time."""
+    for start in range(0, len(ledger), PAGE):
+        if len(slots := start + np.flatnonzero(ledger.alive[start : start + PAGE])):
+            yield slots
+
+
 def new_keys(db: Connection, count: int) -> Keys:
     """Keys that no other row has had, here or, but for rare chance, in a copy of the collection.
 
-    Cached entries are sealed with their key. The random gap keeps a copy that went its own way, or
-    a transaction that never committed, from leaving entries that pass for ours.
+    A cached entry's checksum covers its key. Without the random gap, a transaction that never
+    committed, or a copy that was changed apart from this one, would leave entries that pass.
     """
     (last,) = db.execute("SELECT last_key FROM state").fetchone()
     first = last + 2 * (1 + secrets.randbits(24))
@@ -83,7 +103,7 @@ def revise(
     length = len(ledger)
     changed = np.concatenate([dead, touched, length + np.arange(len(added))])
     (version,) = db.execute("SELECT version + 1 FROM state").fetchone()
-    for page in sorted(set((changed // PAGE).tolist())):
+    for page in np.unique(changed // PAGE).tolist():
         start, stop = page * PAGE, (page + 1) * PAGE
         fresh = added[max(start - length, 0) : max(stop - length, 0)]
         part = np.concatenate([ledger.keys[start:stop], fresh]).astype("<i8")

@@ -2,12 +2,16 @@
 
 import os
 import re
+import shutil
+import tempfile
+import weakref
 from pathlib import Path
 
 from proxhist_plugin import CollectionError, UsageError
 
 DATABASE = "collection.sqlite"
 CACHE = "cache"
+CREATING = "creating"  # an empty file, there for as long as a new database may be empty too
 
 _MOUNTS = Path("/proc/self/mounts")
 _NETWORK = re.compile(
@@ -32,12 +36,33 @@ def folder_of(target: str | os.PathLike[str]) -> Path:
 def require_vacant(folder: Path) -> None:
     """Keep a new collection out of a folder that serves another purpose."""
     names = sorted(path.name for path in folder.iterdir()) if folder.exists() else []
-    others = [name for name in names if not _CLUTTER.fullmatch(name)]
+    others = [name for name in names if name != CREATING and not _CLUTTER.fullmatch(name)]
     if others and DATABASE not in others:
         raise CollectionError(
             f"{folder} holds other things ({others[0]!r}) and no collection: "
             "name a new or empty folder"
         )
+
+
+def has_database(folder: Path) -> bool:
+    """SQLite would take a file that has lost all its bytes for a new database."""
+    path = folder / DATABASE
+    if not path.exists():
+        return False
+    # The size is read again, as another process may have just filled the file and removed the mark.
+    if not path.stat().st_size and not (folder / CREATING).exists() and not path.stat().st_size:
+        raise CollectionError(
+            f"{path} is empty, as after a failed copy: restore it from an export or a copy, or "
+            "delete its folder to start anew"
+        )
+    return path.stat().st_size > 0
+
+
+def private_folder(owner: object) -> Path:
+    """A temporary folder that lasts as long as `owner`. A forked child never deletes it."""
+    folder, process = Path(tempfile.mkdtemp(prefix="proxhist-")), os.getpid()
+    weakref.finalize(owner, lambda: os.getpid() == process and shutil.rmtree(folder, True))
+    return folder
 
 
 def network_file_system(folder: Path) -> str | None:

@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from proxhist_index.embedded.columns import Selection
-from proxhist_index.embedded.entries import Entries, Vectors
 from proxhist_index.embedded.ledger import Keys, Ledger, Slots
+from proxhist_index.embedded.selection import Selection
+from proxhist_index.embedded.slot_files import SlotFile, VectorFile
 from proxhist_index.embedded.tables import to_json
 from proxhist_plugin.extractor import Floats
-from proxhist_plugin.store import Projection, Schema
+from proxhist_plugin.store import Schema, SpaceData
 
 if TYPE_CHECKING:
     from proxhist_index.embedded.ivf import Ivf
 
 INDEX_FROM = 8192  # rows; scanning fewer vectors is as quick as asking an index
 
-# Slots that the index does not cover yet, the tail, are scanned. It may be one part in so many:
+# The tail is the newest slots, which the index does not cover yet and a search must scan. The index
+# is extended when the tail is more than 1 / N of all slots, where N is:
 SETTLED = 256  # once a writer turns to searching, or closes
 WRITING = 8  # while rows pour in, so that rewriting the index stays a small part of the work
 ABANDONED = 3  # before a reader concludes that no writer will see to it
@@ -33,12 +34,13 @@ class SpaceCache:
     """The files of one space in one generation."""
 
     def __init__(self, folder: Path, schema: Schema, name: str, generation: str) -> None:
-        space, version = schema.spaces[name], schema.header.summary_version
-        self._meaning = to_json([_CACHE_FORMAT, name, version, space.dimension, space.record_size])
-        digest = hashlib.blake2b(self._meaning.encode(), digest_size=4).hexdigest()
+        space = schema.spaces[name]
+        version = space.version or schema.header.summary_version
+        self._content = to_json([_CACHE_FORMAT, name, version, space.dimension, space.record_size])
+        digest = hashlib.blake2b(self._content.encode(), digest_size=4).hexdigest()
         self.stem = f"{''.join(filter(str.isalnum, name))}-{digest}-{generation}"
-        self.vectors = Vectors(folder / f"{self.stem}.vectors", space.dimension, self._meaning)
-        self.records = Entries(folder / f"{self.stem}.records", space.record_size, self._meaning)
+        self.vectors = VectorFile(folder / f"{self.stem}.vectors", space.dimension, self._content)
+        self.records = SlotFile(folder / f"{self.stem}.records", space.record_size, self._content)
         self.index_path = folder / f"{self.stem}.faiss"
         self._index: Ivf | None = None
         self._seen: object = None  # which file the index was loaded from, or saved as
@@ -47,9 +49,9 @@ class SpaceCache:
     def paths(self) -> list[Path]:
         return [self.vectors.path, self.records.path, self.index_path]
 
-    def write(self, slots: Slots, keys: Keys, projection: Projection) -> None:
-        self.vectors.write(slots, keys, self.vectors.encode(projection.vectors))
-        self.records.write(slots, keys, projection.records)
+    def write(self, slots: Slots, keys: Keys, data: SpaceData) -> None:
+        self.vectors.write(slots, keys, self.vectors.encode(data.vectors))
+        self.records.write(slots, keys, data.records)
 
     def nearest(self, ledger: Ledger, vector: Floats, size: int, selection: Selection) -> Slots:
         """The `size` selected slots whose vectors have the largest inner products, roughly."""
@@ -70,7 +72,7 @@ class SpaceCache:
         return np.concatenate([slots[:sure], doubtful[np.argpartition(scores, -places)[-places:]]])
 
     def keep_indexed(self, ledger: Ledger, parts: int, latest: Callable[[], Ledger]) -> None:
-        """Have an index whose tail is at most one of `parts`, if the ledger is long enough.
+        """Have an index whose tail is at most 1 / `parts` of the ledger, if that is long enough.
 
         Another process may have saved one that is ahead of `ledger`, but not of `latest()`.
         """
@@ -97,7 +99,7 @@ class SpaceCache:
 
         found = self._identity()
         if found != self._seen:
-            index = Ivf.load(self.index_path, self.stem + self._meaning)
+            index = Ivf.load(self.index_path, self.stem + self._content)
             if index and index.belongs_to(latest()):
                 self._index = index
             self._seen = found
@@ -115,7 +117,7 @@ class SpaceCache:
             index = Ivf.train(ledger, decode).extended(ledger, decode)
         self._index = index
         with suppress(OSError):  # in a read-only or full place it serves from memory
-            index.save(self.index_path, self.stem + self._meaning)
+            index.save(self.index_path, self.stem + self._content)
         self._seen = self._identity()
 
     def _identity(self) -> object:

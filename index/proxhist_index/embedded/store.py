@@ -1,82 +1,89 @@
-"""`EmbeddedStore`: the store seam, on a folder."""
+"""`EmbeddedStore`: the store contract, on a folder."""
 
-import dataclasses
 import functools
 import os
 import threading
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from sqlite3 import Connection
-from typing import TypeVar
 
 import numpy as np
 
-from proxhist_index.embedded import changes, tables
-from proxhist_index.embedded.caches import Caches
-from proxhist_index.embedded.columns import Columns, rewrite_columns
-from proxhist_index.embedded.database import Database
-from proxhist_index.embedded.entries import DamagedCacheError
-from proxhist_index.embedded.ledger import EMPTY, Keys, Ledger, Slots, read_ledger, renumber
-from proxhist_index.embedded.place import CACHE, folder_of, require_vacant
+from proxhist_index.embedded import changes, opening, tables
+from proxhist_index.embedded.connections import ConnectionPool
+from proxhist_index.embedded.damage import DamagedRows, warn_of_damage
+from proxhist_index.embedded.folder import Folder, Snapshot
+from proxhist_index.embedded.ledger import Keys, Ledger, Slots
+from proxhist_index.embedded.place import private_folder
+from proxhist_index.embedded.selection import Selection
 from proxhist_index.embedded.space import ABANDONED, SETTLED, WRITING
-from proxhist_plugin import CollectionError, ProxhistError
+from proxhist_plugin import CollectionError
 from proxhist_plugin.extractor import Floats
-from proxhist_plugin.filters import Filter, Metadata
-from proxhist_plugin.store import Candidates, Header, Projection, Row, Schema
-
-T = TypeVar("T")
-
-COMPACT_FROM = 256  # dead slots, if they are also a fifth of all
+from proxhist_plugin.filters import Filter, Metadata, Scalar
+from proxhist_plugin.store import Batch, Candidates, Header, Row, RowInfo, Schema, Store
 
 _ROWS_A_PAGE = 1024
 _RECORDS_A_PAGE = 4096
+_VERIFIED_HITS = 100  # a longer list is not shown to anyone at once, and verifying it is slow
 
 
-class _RenumberedError(Exception):
-    """A writer has started a new generation since this snapshot was taken."""
+class EmbeddedStore(Store):
+    """See `proxhist_plugin.store.Store`.
 
-
-class EmbeddedStore:
-    """See `proxhist_plugin.store.Store`. `read_only` guards the rows; caches are still repaired."""
+    `read_only` guards what the user stored. What derives from that is still repaired and upgraded.
+    """
 
     def __init__(self, target: str | os.PathLike[str], *, create: bool, read_only: bool) -> None:
-        self.database = Database(folder_of(target))
-        self.location = str(self.database.folder)
+        self.pool = ConnectionPool(target)
         self._create, self._read_only = create, read_only
-        self._ledger = EMPTY
-        self._columns = Columns()
-        self._caches: Caches | None = None
+        self._folder: Folder | None = None
+        self._copied_at: object = None  # the state of the files, if `_folder` is a copy of them
         self._has_added = False
         self._scans: dict[int, Connection] = {}  # by thread
 
+    @property
+    def location(self) -> str:
+        return str(self.pool.folder)
+
+    @property
+    def folder(self) -> Folder:
+        if self._folder is None:
+            raise CollectionError(f"the collection at {self.location} is closed")
+        if self._copied_at and self._copied_at != self.pool.state_of_files():
+            raise CollectionError(f"{self.location} has changed since it was opened: open it again")
+        return self._folder
+
     def header(self) -> Header | None:
-        with self.database.operation():
-            if not self.database.path.exists():
-                return None
-        with self.database.reading() as db:
-            return tables.read_header(db, self.location)
+        return opening.stored_header(self.pool)
 
     def attach(self, schema: Schema) -> None:
-        self.schema, stored = schema, self.header()
-        if stored is None:
-            stored = self._make(schema.header)
-        if (stored.extractor, stored.format_version) != dataclasses.astuple(schema.header)[:2]:
-            raise CollectionError(
-                f"{self.location} was made by the extractor {stored.extractor} with descriptor "
-                f"format {stored.format_version}, not by {schema.header.extractor} with format "
-                f"{schema.header.format_version}"
-            )
-        if stored.summary_version != schema.header.summary_version:
-            self._change_summaries(stored)
+        """An outdated collection that cannot be written to is upgraded in a temporary copy."""
+        pool, stored = self.pool, self.header()
+        if stored is None and (self._read_only or not self._create):
+            raise CollectionError(f"there is no collection at {self.location}")
+        stored = stored or opening.create(pool, schema.header)
+        schema.require_compatible(stored, self.location)
+        with pool.reading() as db:
+            outdated = opening.needs_deriving(db, stored, schema)
+        if outdated and pool.why_unwritable():
+            self._copied_at = pool.state_of_files()
+            pool = pool.copy_to(private_folder(self))
+        if outdated or not (opening.is_same(stored, schema.header) or pool.why_unwritable()):
+            opening.adopt(pool, schema)
+        self._folder = Folder(pool, schema)
+        if outdated:
+            self._folder.delete_stale_caches()
+            self._folder.tidy(SETTLED)
 
-    def upsert(self, rows: Sequence[Row], projections: Mapping[str, Projection]) -> None:
-        with self._writing() as (db, ledger):
-            caches = self._caches_of(ledger)
+    def upsert(self, batch: Batch) -> None:
+        with self._writing() as view:
+            self.folder.require_current(view.db)
             if not self._has_added:
-                caches.sweep()  # what a killed writer left
-            changes.upsert(db, ledger, caches, rows, projections)
+                view.caches.delete_others(view.ledger)  # what a killed writer left
+            changes.upsert(view.db, view.ledger, view.caches, batch)
         self._has_added = True
-        self._tidy(WRITING)
+        self.folder.tidy(WRITING)
 
     def update(
         self,
@@ -85,211 +92,163 @@ class EmbeddedStore:
         metadata: Sequence[Metadata] | None = None,
         files: Sequence[str | None] | None = None,
     ) -> None:
-        with self._writing() as (db, ledger):
-            changes.update(db, ledger, ids, metadata, files)
+        with self._writing() as view:
+            changes.update(view.db, view.ledger, ids, metadata, files)
 
     def delete(self, ids: Sequence[str]) -> int:
-        with self._writing() as (db, ledger):
-            count = changes.delete(db, ledger, ids)
-        self._tidy(WRITING)
+        with self._writing() as view:
+            count = changes.delete(view.db, view.ledger, ids)
+        self.folder.tidy(WRITING)
         return count
 
     def get(self, ids: Sequence[str]) -> list[Row | None]:
-        with self.database.reading() as db:
-            return tables.get(db, ids)
+        with self.folder.reading() as view:
+            return tables.get(view.db, ids)
 
     def count(self, where: Filter = ()) -> int:
-        with self.database.reading() as db:
-            return self._columns.select(db, self._ledger_of(db), where).count
+        with self.folder.reading() as view:
+            return view.select(where).count
 
     def scan(self, where: Filter = ()) -> Iterator[list[Row]]:
         def pages(db: Connection) -> Generator[list[Row]]:
             thread = threading.get_ident()
             self._scans[thread] = db
             try:
-                yield from self._pages_of_rows(db, where)
+                if where:
+                    yield from (tables.rows_at(db, keys) for keys in self._pages_of_keys(db, where))
+                else:  # without the ledger, so that a backup depends on the rows alone
+                    yield from map(tables.whole_rows, tables.all_rows(db, _ROWS_A_PAGE))
             finally:
                 self._scans.pop(thread, None)
 
-        return self.database.paged(pages)
+        return self.folder.pool.paged(pages)
+
+    def scan_info(self, where: Filter = ()) -> Iterator[RowInfo]:
+        def pages(db: Connection) -> Generator[list[RowInfo | None]]:
+            return (tables.info_at(db, keys) for keys in self._pages_of_keys(db, where))
+
+        return filter(None, chain.from_iterable(self.folder.pool.paged(pages)))
 
     def files(self) -> dict[str, str]:
-        with self.database.reading() as db:
+        with self.folder.pool.reading() as db:
             return tables.files(db)
 
-    def shortlist(self, space: str, vector: Floats, size: int, where: Filter = ()) -> Candidates:
-        def nearest(db: Connection, ledger: Ledger, caches: Caches) -> Candidates:
-            cache, selection = caches.spaces[space], self._columns.select(db, ledger, where)
+    def damaged(self) -> list[str]:
+        with self.folder.reading() as view:
+            view.caches.damaged.add(tables.failing_checksums(view.db))
+            keys = view.ledger.keys[view.caches.damaged.slots(view.db, view.ledger)]
+            found = tables.ids_at(view.db, keys.tolist())
+        return list(dict.fromkeys(found + super().damaged()))
+
+    def keys(self) -> list[str]:
+        with self.folder.reading() as view:
+            return view.facets.keys(view.db, view.ledger)
+
+    def count_values(
+        self, key: str, where: Filter = (), limit: int | None = None
+    ) -> list[tuple[Scalar, int]]:
+        with self.folder.reading() as view:
+            return view.facets.count_values(view.db, view.ledger, key, where, limit)
+
+    def browse(self, key: str, where: Filter, offset: int, limit: int) -> list[RowInfo]:
+        with self.folder.reading() as view:
+            return view.facets.browse(view.db, view.ledger, key, where, offset, limit)
+
+    def shortlist(
+        self, space: str, vector: Floats, size: int, where: Filter = (), also: Sequence[str] = ()
+    ) -> Candidates:
+        def nearest(view: Snapshot) -> Candidates:
+            cache, (ledger, selection) = view.caches.spaces[space], _searchable(view, where)
             tail = SETTLED if self._has_added else ABANDONED
-            cache.keep_indexed(ledger, tail, functools.partial(self._latest, ledger))
+            cache.keep_indexed(ledger, tail, functools.partial(self.folder.latest, ledger))
             slots = cache.nearest(ledger, vector, size, selection)
-            return self._candidates(caches, space, ledger, slots)
+            return self._candidates(view, (space, *also), slots)
 
-        return self._read_caches(nearest)
+        return self.folder.with_sound_caches(nearest)
 
-    def scan_records(self, space: str, where: Filter = ()) -> Iterator[Candidates]:
+    def scan_records(self, spaces: Sequence[str], where: Filter = ()) -> Iterator[Candidates]:
         def pages(db: Connection) -> Generator[Candidates]:
-            ledger = self._ledger_of(db)
-            caches = self._caches_of(ledger)
-            slots = np.flatnonzero(self._columns.select(db, ledger, where).mask)
+            view = self.folder.snapshot(db)
+            slots = np.flatnonzero(_searchable(view, where)[1].mask)
             for start in range(0, len(slots), _RECORDS_A_PAGE):
                 page = slots[start : start + _RECORDS_A_PAGE]
-                read = functools.partial(self._candidates, caches, space, ledger, page)
-                yield self._repairing(read, functools.partial(caches.repair, db, ledger))
+                read = functools.partial(self._candidates, view, spaces, page)
+                yield self.folder.repairing(view, read)
 
-        return self.database.paged(pages)
+        return self.folder.pool.paged(pages)
 
     def read_notes(self, keys: Sequence[str] | None = None) -> dict[str, Metadata]:
         """On a read-only store, during this thread's `scan`, they come from its snapshot."""
         scanning = self._scans.get(threading.get_ident()) if self._read_only else None
-        with self.database.reading() as db:
+        with self.folder.pool.reading() as db:
             return tables.read_notes(scanning or db, keys)
 
     def write_notes(self, notes: Mapping[str, Metadata | None]) -> None:
-        with self._writing() as (db, _):
-            tables.write_notes(db, notes)
+        with self._writing() as view:
+            tables.write_notes(view.db, notes)
 
-    def rebuild(self) -> None:
-        """Make all that derives from the rows again, trusting none of it."""
-        self._renumber(reuse=False)
+    def erase(self) -> None:
+        """Caches and filter columns keep the entries of deleted rows until they are renumbered."""
+        with self._writing() as view:
+            has_deleted = view.ledger.count < len(view.ledger)
+        if has_deleted:
+            self.folder.renumber(trusting=True)
+        self.folder.delete_stale_caches()
+        self.pool.vacuum()
 
     def close(self) -> None:
+        folder, self._folder = self._folder, None
         try:
-            if self._has_added:
-                self._tidy(SETTLED)
+            if folder and self._has_added:
+                folder.tidy(SETTLED)
         finally:
-            self._has_added, self._ledger, self._caches = False, EMPTY, None
-            self._columns = Columns()
-            self.database.close()
-
-    def _make(self, header: Header) -> Header:
-        """Another process may be doing the same; the first header stands."""
-        if not self._create or self._read_only:
-            raise CollectionError(f"there is no collection at {self.location}")
-        with self.database.operation():
-            require_vacant(self.database.folder)
-            self.database.create()
-        with self.database.writing() as db:
-            stored = tables.read_header(db, self.location)
-            if stored is None:
-                tables.create(db)
-                tables.write_header(db, header)
-            elif tables.to_json(stored.settings) != tables.to_json(header.settings):
-                raise CollectionError(f"{self.location} has just been made with other settings")
-        return stored or header
-
-    def _change_summaries(self, stored: Header) -> None:
-        """Files are named and sealed by summary version, so the old ones are never searched."""
-        self._read_caches(lambda db, ledger, caches: caches.repair(db, ledger))
-        if not self.database.why_unwritable():
-            version = self.schema.header.summary_version
-            with self.database.writing() as db:
-                tables.write_header(db, dataclasses.replace(stored, summary_version=version))
-            self._sweep()
-            self._tidy(SETTLED)
+            if folder:
+                folder.pool.close()
+            self.pool.close()
 
     @contextmanager
-    def _writing(self) -> Iterator[tuple[Connection, Ledger]]:
+    def _writing(self) -> Iterator[Snapshot]:
         if self._read_only:
             raise CollectionError(f"{self.location} was opened read-only")
-        with self.database.writing() as db:
-            yield db, self._ledger_of(db)
+        if self._copied_at:
+            reason = self.pool.why_unwritable() or "open it again"
+            raise CollectionError(f"cannot write to {self.location}: {reason}")
+        with self.folder.writing() as view:
+            yield view
 
-    def _pages_of_rows(self, db: Connection, where: Filter) -> Iterator[list[Row]]:
-        if not where:  # a backup depends on the rows alone
-            for page in tables.all_rows(db, _ROWS_A_PAGE):
-                yield [tables.whole_row(columns) for columns in page]
-            return
-        ledger = self._ledger_of(db)
-        keys = ledger.keys[self._columns.select(db, ledger, where).mask]
-        for start in range(0, len(keys), _ROWS_A_PAGE):
-            yield tables.rows_at(db, keys[start : start + _ROWS_A_PAGE].tolist())
+    def _pages_of_keys(self, db: Connection, where: Filter) -> Iterator[list[int]]:
+        view = self.folder.snapshot(db)
+        keys = view.ledger.keys[view.select(where).mask]
+        return (keys[n : n + _ROWS_A_PAGE].tolist() for n in range(0, len(keys), _ROWS_A_PAGE))
 
-    def _ledger_of(self, db: Connection) -> Ledger:
-        """Call it first in a transaction, so that the snapshot is no older than what we know."""
-        ledger = read_ledger(db, self._ledger)
-        if ledger.version > self._ledger.version:
-            self._ledger = ledger
-        return ledger
+    def _candidates(self, view: Snapshot, spaces: Sequence[str], slots: Slots) -> Candidates:
+        ledger = view.caches.searchable(view.db, view.ledger)
+        if ledger is not view.ledger and len(lost := slots[~ledger.alive[slots]]):
+            warn_of_damage(view.db, view.ledger.keys[lost].tolist())  # a repair has just found them
+            slots = slots[ledger.alive[slots]]
+        records = {n: view.caches.spaces[n].records.read(slots, ledger.keys) for n in spaces}
+        fetch = functools.partial(self._fetch, view.caches.damaged, ledger.keys[slots])
+        return Candidates(records, fetch)
 
-    def _latest(self, ledger: Ledger) -> Ledger:
-        """The last commit of the ledger's generation."""
-        with self.database.reading() as db:
-            latest = self._ledger_of(db)
-        if latest.generation != ledger.generation:
-            raise _RenumberedError
-        return latest
+    def _fetch(
+        self, damaged: DamagedRows, keys: Keys, positions: Sequence[int]
+    ) -> list[RowInfo | None]:
+        """Caches outlive the damage to a descriptor, so the hits' own are verified here."""
+        wanted = keys[list(positions)].tolist()
+        with self.folder.pool.reading() as db:
+            rows = tables.info_at(db, wanted)
+            if len(wanted) > _VERIFIED_HITS or not (lost := tables.failing_checksums(db, wanted)):
+                return rows
+            damaged.add(lost)
+            warn_of_damage(db, sorted(lost))
+        return [None if key in lost else row for key, row in zip(wanted, rows, strict=True)]
 
-    def _caches_of(self, ledger: Ledger) -> Caches:
-        caches = self._caches
-        if caches is None or caches.generation != ledger.generation:
-            caches = Caches(self.database.folder / CACHE, self.schema, ledger.generation)
-            self._caches = caches
-        return caches
 
-    def _read_caches(self, job: Callable[[Connection, Ledger, Caches], T]) -> T:
-        """Run `job` on one snapshot, with caches that are sound."""
-        while True:
-            with suppress(_RenumberedError), self.database.reading() as db:
-                ledger = self._ledger_of(db)
-                caches = self._caches_of(ledger)
-                try:
-                    return job(db, ledger, caches)
-                except DamagedCacheError:
-                    self._latest(ledger)  # files of a past generation are not worth repairing
-                run = functools.partial(job, db, ledger, caches)
-                return self._repairing(run, functools.partial(caches.repair, db, ledger))
-
-    def _repairing(self, job: Callable[[], T], repair: Callable[[], None]) -> T:
-        for _ in range(3):
-            with suppress(DamagedCacheError):
-                return job()
-            repair()
-        raise CollectionError(f"the caches in {self.location} do not keep what is written to them")
-
-    def _candidates(self, caches: Caches, space: str, ledger: Ledger, slots: Slots) -> Candidates:
-        records = caches.spaces[space].records.read(slots, ledger.keys)
-        return Candidates(records, functools.partial(self._fetch, ledger.keys[slots]))
-
-    def _fetch(self, keys: Keys, positions: Sequence[int]) -> list[tuple[str, Metadata] | None]:
-        if not len(positions):
-            return []
-        with self.database.reading() as db:
-            return tables.labels(db, keys[list(positions)].tolist())
-
-    def _tidy(self, tail: int) -> None:
-        """Upkeep after a commit. The commit stands if it fails, and the next write tries again."""
-
-        def index(db: Connection, ledger: Ledger, caches: Caches) -> bool:
-            dead = len(ledger) - ledger.count
-            if dead >= max(COMPACT_FROM, len(ledger) / 5):
-                return False
-            for cache in caches.spaces.values():
-                cache.keep_indexed(ledger, tail, functools.partial(self._latest, ledger))
-            return True
-
-        with suppress(ProxhistError):
-            if not self._read_caches(index):
-                self._renumber(reuse=True)
-
-    def _renumber(self, reuse: bool) -> None:
-        """Readers go on with the old generation until the new one is complete."""
-        try:
-            with self.database.writing() as db:
-                before = self._ledger_of(db) if reuse else EMPTY
-                ledger = renumber(db)
-                rewrite_columns(db)
-                caches = Caches(self.database.folder / CACHE, self.schema, ledger.generation)
-                if reuse:
-                    caches.copy_from(self._caches_of(before), before, ledger)
-                caches.repair(db, ledger)
-                for cache in caches.spaces.values():
-                    cache.keep_indexed(ledger, SETTLED, lambda: ledger)
-            self._caches = caches
-        finally:
-            self._sweep()
-        self.database.shrink_log()
-
-    def _sweep(self) -> None:
-        with self.database.writing() as db:
-            self._caches_of(self._ledger_of(db)).sweep()
+def _searchable(view: Snapshot, where: Filter) -> tuple[Ledger, Selection]:
+    """The ledger and the filter's selection, less the damaged rows, which a warning names."""
+    ledger, selection = view.caches.searchable(view.db, view.ledger), view.select(where)
+    if ledger is view.ledger:
+        return ledger, selection
+    if lost := view.ledger.keys[selection.mask & ~ledger.alive].tolist():
+        warn_of_damage(view.db, lost)
+    return ledger, Selection(selection.mask & ledger.alive, selection.count - len(lost))

@@ -1,4 +1,4 @@
-"""The tables, and the SQL for those that hold the truth: the header, the rows and the notes."""
+"""The tables, and the SQL for the stored data: the header, the rows and the notes."""
 
 import dataclasses
 import json
@@ -10,12 +10,14 @@ from typing import Any
 
 from proxhist_plugin import CollectionError
 from proxhist_plugin.filters import Metadata
-from proxhist_plugin.store import Header, Row
+from proxhist_plugin.store import Header, Row, RowInfo
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"PxHs")
 
-_TABLES = """
+# What each format changed. A new database goes through all steps, so it equals an upgraded one.
+_STEPS = {
+    1: """
 CREATE TABLE header (json TEXT NOT NULL);
 CREATE TABLE rows (
     key INTEGER PRIMARY KEY, id BLOB NOT NULL UNIQUE, metadata TEXT NOT NULL, file TEXT
@@ -24,27 +26,40 @@ CREATE TABLE descriptors (key INTEGER PRIMARY KEY, crc INTEGER NOT NULL, data BL
 CREATE TABLE notes (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE state (generation TEXT NOT NULL, version INTEGER NOT NULL, last_key INTEGER NOT NULL);
 CREATE TABLE ledger (page INTEGER PRIMARY KEY, version INTEGER NOT NULL, keys BLOB NOT NULL);
-CREATE INDEX ledger_by_version ON ledger (version);
-CREATE TABLE columns (name TEXT, page INTEGER, entries BLOB NOT NULL, PRIMARY KEY (name, page));
-CREATE INDEX columns_by_page ON columns (page)
-"""
+CREATE INDEX ledger_by_version ON ledger (version)
+""",
+    2: """
+ALTER TABLE rows ADD COLUMN facts TEXT NOT NULL DEFAULT '{}';
+CREATE TABLE embeddings (key INTEGER PRIMARY KEY, crc INTEGER NOT NULL, data BLOB NOT NULL);
+DROP TABLE IF EXISTS columns;
+CREATE TABLE filter_columns (
+    field TEXT, kind TEXT, page INTEGER, entries BLOB NOT NULL, PRIMARY KEY (field, kind, page)
+);
+CREATE INDEX filter_columns_by_page ON filter_columns (page)
+""",
+}
+_BLOBS = ("descriptors", "embeddings")
 _WHOLE_ROWS = (
-    "SELECT key, id, metadata, file, crc, data FROM rows LEFT JOIN descriptors USING (key)"
+    "SELECT key, id, metadata, file, facts, d.crc, d.data, e.crc, e.data FROM rows "
+    "LEFT JOIN descriptors AS d USING (key) LEFT JOIN embeddings AS e USING (key)"
 )
-_CHUNK = 200  # rows a statement: each statement gives up the GIL, and must then wait for it
+_CHUNK = 1024  # rows a statement: each statement gives up the GIL, and must then wait for it
 
-to_json = json.JSONEncoder(separators=(",", ":")).encode
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def stored_format(db: Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 def read_header(db: Connection, location: str) -> Header | None:
     """None until the tables are made."""
     (application,) = db.execute("PRAGMA application_id").fetchone()
-    (version,) = db.execute("PRAGMA user_version").fetchone()
     if not application and not db.execute("SELECT 1 FROM sqlite_master").fetchall():
         return None
     if application != APPLICATION_ID:
         raise CollectionError(f"{location} holds the database of another program")
-    if version > FORMAT:
+    if (version := stored_format(db)) > FORMAT:
         raise CollectionError(
             f"{location} has the newer format {version}, and this proxhist reads up to {FORMAT}: "
             "upgrade proxhist"
@@ -52,12 +67,16 @@ def read_header(db: Connection, location: str) -> Header | None:
     return Header(**json.loads(db.execute("SELECT json FROM header").fetchone()[0]))
 
 
-def create(db: Connection) -> None:
-    for statement in _TABLES.split(";"):
-        db.execute(statement)
-    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+def upgrade(db: Connection) -> None:
+    """Give an empty or older database today's tables. The filter columns are left to be filled."""
+    stored = stored_format(db)
+    for step in range(stored + 1, FORMAT + 1):
+        for statement in _STEPS[step].split(";"):
+            db.execute(statement)
     db.execute(f"PRAGMA user_version = {FORMAT}")
-    db.execute("INSERT INTO state VALUES (?, 0, 0)", [secrets.token_hex(8)])
+    if not stored:
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute("INSERT INTO state VALUES (?, 0, 0)", [secrets.token_hex(8)])
 
 
 def write_header(db: Connection, header: Header) -> None:
@@ -87,28 +106,22 @@ def keys_of(db: Connection, ids: Sequence[str]) -> list[int | None]:
     return [keys.get(id_) for id_ in stored]
 
 
-def keys_if_unchanged(db: Connection, rows: Sequence[Row]) -> list[int | None]:
-    """The key of each row that is stored with this very descriptor."""
-    ids = [encode_id(row.id) for row in rows]
-    found = where_in(db, f"{_WHOLE_ROWS} WHERE id IN", ids)
-    keys = {(id_, data): key for key, id_, _, _, crc, data in found if _is_intact(data, crc)}
-    return [keys.get((id_, row.descriptor)) for id_, row in zip(ids, rows, strict=True)]
+def blobs_at(db: Connection, keys: Sequence[int]) -> dict[int, tuple[bytes, bytes | None]]:
+    """Each row's descriptor and embedding."""
+    return {found[0]: _blobs(found) for found in where_in(db, f"{_WHOLE_ROWS} WHERE key IN", keys)}
 
 
 def insert(db: Connection, keys: Sequence[int], rows: Sequence[Row]) -> None:
-    for chunk in _chunks(list(zip(keys, rows, strict=True))):
-        db.execute(
-            f"INSERT INTO rows VALUES {','.join(['(?,?,?,?)'] * len(chunk))}",
-            [v for key, r in chunk for v in (key, encode_id(r.id), to_json(r.metadata), r.file)],
-        )
-        db.execute(
-            f"INSERT INTO descriptors VALUES {','.join(['(?,?,?)'] * len(chunk))}",
-            [v for key, r in chunk for v in (key, zlib.crc32(r.descriptor), r.descriptor)],
-        )
+    keyed = list(zip(keys, rows, strict=True))
+    texts = [(k, encode_id(r.id), to_json(r.metadata), r.file, to_json(r.facts)) for k, r in keyed]
+    _insert(db, "rows", texts)
+    _insert(db, "descriptors", [(k, zlib.crc32(r.descriptor), r.descriptor) for k, r in keyed])
+    embeddings = [(k, r.embedding) for k, r in keyed if r.embedding is not None]
+    _insert(db, "embeddings", [(k, zlib.crc32(data), data) for k, data in embeddings])
 
 
 def delete(db: Connection, keys: Sequence[int]) -> None:
-    for table in ("rows", "descriptors"):
+    for table in ("rows", *_BLOBS):
         where_in(db, f"DELETE FROM {table} WHERE key IN", keys)
 
 
@@ -118,14 +131,21 @@ def set_files(db: Connection, files: Mapping[int, str | None]) -> None:
     )
 
 
-def set_metadata(db: Connection, metadata: Mapping[int, Metadata]) -> None:
-    texts = [(to_json(values), key) for key, values in metadata.items()]
-    db.executemany("UPDATE rows SET metadata = ? WHERE key = ?", texts)
+def set_json(db: Connection, column: str, objects: Mapping[int, Metadata]) -> None:
+    """Replace the "metadata" or the "facts" of the rows with these keys."""
+    texts = [(to_json(values), key) for key, values in objects.items()]
+    db.executemany(f"UPDATE rows SET {column} = ? WHERE key = ?", texts)
+
+
+def json_at(db: Connection, column: str, keys: Sequence[int]) -> list[Metadata]:
+    """The "metadata" or the "facts" of the rows with these keys."""
+    texts = dict(where_in(db, f"SELECT key, {column} FROM rows WHERE key IN", keys))
+    return _parse_all([texts[key] for key in keys])
 
 
 def get(db: Connection, ids: Sequence[str]) -> list[Row | None]:
     found = where_in(db, f"{_WHOLE_ROWS} WHERE id IN", [encode_id(id_) for id_ in ids])
-    rows = {row.id: row for row in map(whole_row, found)}
+    rows = {row.id: row for row in whole_rows(found)}
     return [rows.get(id_) for id_ in ids]
 
 
@@ -134,11 +154,11 @@ def rows_at(db: Connection, keys: Sequence[int]) -> list[Row]:
     found = where_in(db, f"{_WHOLE_ROWS} WHERE key IN", keys)
     if len(found) != len(keys):
         raise CollectionError("the collection's list of rows is damaged: run `proxhist check`")
-    return [whole_row(columns) for columns in found]
+    return whole_rows(found)
 
 
 def all_rows(db: Connection, page: int) -> Iterator[list[Any]]:
-    """Pages of what `whole_row` takes. No query stays open between them, as it would in a fork."""
+    """Pages for `whole_rows`. No query stays open between them, where a fork would inherit it."""
     last = 0
     while found := db.execute(
         f"{_WHOLE_ROWS} WHERE key > ? ORDER BY key LIMIT ?", [last, page]
@@ -147,28 +167,39 @@ def all_rows(db: Connection, page: int) -> Iterator[list[Any]]:
         yield found
 
 
-def all_metadata(db: Connection, page: int) -> Iterator[list[Metadata]]:
-    """In pages, in the order of the keys."""
-    cursor = db.execute("SELECT metadata FROM rows ORDER BY key")
-    while found := cursor.fetchmany(page):
-        yield [json.loads(text) for (text,) in found]
+def whole_rows(found: Sequence[Any]) -> list[Row]:
+    """A descriptor or embedding that fails its checksum is given as empty."""
+    metadata, facts = (_parse_all([columns[n] for columns in found]) for n in (2, 4))
+    return [
+        Row(decode_id(columns[1]), descriptor, metadata[n], columns[3], facts[n], embedding)
+        for n, columns in enumerate(found)
+        for descriptor, embedding in [_blobs(columns)]
+    ]
 
 
-def whole_row(columns: tuple[Any, ...]) -> Row:
-    _, id_, metadata, file, crc, descriptor = columns
-    if not _is_intact(descriptor, crc):
-        raise CollectionError(
-            f"the stored descriptor of {decode_id(id_)!r} is damaged: add it again or remove it"
-        )
-    return Row(decode_id(id_), descriptor, json.loads(metadata), file)
-
-
-def labels(db: Connection, keys: Sequence[int]) -> list[tuple[str, Metadata] | None]:
-    """Id and metadata, or None for a row that has gone."""
-    found = where_in(db, "SELECT key, id, metadata FROM rows WHERE key IN", keys)
-    metadata = json.loads(f"[{','.join([row[2] for row in found])}]")
-    by_key = {row[0]: (decode_id(row[1]), meta) for row, meta in zip(found, metadata, strict=True)}
+def info_at(db: Connection, keys: Sequence[int]) -> list[RowInfo | None]:
+    """None stands for a row that has gone."""
+    found = where_in(db, "SELECT key, id, metadata, facts FROM rows WHERE key IN", keys)
+    objects = _parse_all([text for row in found for text in row[2:]])
+    by_key = {
+        row[0]: RowInfo(decode_id(row[1]), objects[2 * n], objects[2 * n + 1])
+        for n, row in enumerate(found)
+    }
     return [by_key.get(key) for key in keys]
+
+
+def ids_at(db: Connection, keys: Sequence[int]) -> list[str]:
+    return [decode_id(id_) for (id_,) in where_in(db, "SELECT id FROM rows WHERE key IN", keys)]
+
+
+def failing_checksums(db: Connection, keys: Sequence[int] | None = None) -> set[int]:
+    """Those of these keys, or of all, whose descriptor or embedding is not what was written."""
+    failing = set()
+    for table in _BLOBS:
+        select = f"SELECT key, crc, data FROM {table}"
+        found = db.execute(select) if keys is None else where_in(db, f"{select} WHERE key IN", keys)
+        failing |= {key for key, crc, data in found if not _verified(crc, data)}
+    return failing
 
 
 def files(db: Connection) -> dict[str, str]:
@@ -184,12 +215,32 @@ def read_notes(db: Connection, names: Sequence[str] | None) -> dict[str, Metadat
 
 def write_notes(db: Connection, notes: Mapping[str, Metadata | None]) -> None:
     where_in(db, "DELETE FROM notes WHERE name IN", list(notes))
-    kept = [(name, to_json(note)) for name, note in notes.items() if note is not None]
-    db.executemany("INSERT INTO notes VALUES (?, ?)", kept)
+    _insert(db, "notes", [(name, to_json(n)) for name, n in notes.items() if n is not None])
 
 
-def _is_intact(descriptor: object, crc: object) -> bool:
-    return isinstance(descriptor, bytes) and zlib.crc32(descriptor) == crc
+def _insert(db: Connection, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    for chunk in _chunks(rows):
+        places = ",".join([f"({','.join('?' * len(chunk[0]))})"] * len(chunk))
+        db.execute(f"INSERT INTO {table} VALUES {places}", [v for row in chunk for v in row])
+
+
+def _parse_all(texts: Sequence[str]) -> list[Metadata]:
+    """One call parses many small texts several times quicker than a call for each."""
+    objects: list[Metadata] = json.loads(f"[{','.join(texts)}]")
+    return objects
+
+
+def _blobs(columns: Sequence[Any]) -> tuple[bytes, bytes | None]:
+    *_, descriptor_crc, descriptor, embedding_crc, embedding = columns
+    absent = embedding is None and embedding_crc is None
+    return (
+        _verified(descriptor_crc, descriptor),
+        None if absent else _verified(embedding_crc, embedding),
+    )
+
+
+def _verified(crc: object, data: object) -> bytes:
+    return data if isinstance(data, bytes) and zlib.crc32(data) == crc else b""
 
 
 def _chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:

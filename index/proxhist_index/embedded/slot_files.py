@@ -1,7 +1,7 @@
 """Files of fixed-size entries, one a slot, that are mapped into memory and never trusted.
 
-Each entry is sealed with its row's key and checked whenever it is read. So a file that is torn,
-stale or another collection's costs a repair, and opening one costs nothing.
+Each entry ends in a checksum of its bytes and its row's key, which is verified whenever it is read.
+So a file that is torn, stale or another collection's costs a repair, and opening one costs nothing.
 """
 
 import mmap
@@ -13,25 +13,25 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_index.embedded.kernels import LANES, Words, gather, inner_products, seal_entries
+from proxhist_index.embedded.kernels import LANES, Words, gather, inner_products, set_checksums
 from proxhist_index.embedded.ledger import Keys, Mask, Slots
 from proxhist_plugin.extractor import Floats
 
-_ROOM = 64  # a file grows by one part in this many, so that readers seldom map it again
+_SPARE = 1 / 64  # a file grows by this share more than it must, so readers seldom map it again
 
 
 class DamagedCacheError(Exception):
-    """An entry is missing or its seal is broken. The store repairs it, and tries again."""
+    """An entry is missing or fails its checksum. The store repairs it, and tries again."""
 
 
-class Entries:
-    """`size` bytes for each slot. `meaning` names what the bytes are, and goes into the seals."""
+class SlotFile:
+    """`size` bytes for each slot. `content` names what they are, and goes into the checksums."""
 
-    def __init__(self, path: Path, size: int, meaning: str) -> None:
+    def __init__(self, path: Path, size: int, content: str) -> None:
         self.path = path
         self.size = size
         self._width = -(-size // 4) + 1
-        self._salt = zlib.crc32(meaning.encode())
+        self._salt = zlib.crc32(content.encode())
         self._words: Words = np.zeros((0, self._width), np.uint32)
 
     def read(self, slots: Slots, keys: Keys) -> NDArray[np.uint8]:
@@ -49,12 +49,15 @@ class Entries:
         return payloads[intact], sound
 
     def write(self, slots: Slots, keys: Keys, payloads: NDArray[np.uint8]) -> None:
-        """`slots` ascend, and `keys` are theirs. A full disk is an error here, not in a map."""
+        """`slots` ascend, and `keys` are theirs.
+
+        It does not write through the memory map, where a full disk would kill the process.
+        """
         if not len(slots):
             return
         words = np.zeros((len(slots), self._width), np.uint32)
         words.view(np.uint8)[:, : self.size] = payloads
-        seal_entries(words, keys, self._salt)
+        set_checksums(words, keys, self._salt)
         breaks = [0, *(np.flatnonzero(np.diff(slots) != 1) + 1).tolist(), len(slots)]
         with open(self.path, "r+b", opener=_creating) as file:
             for start, stop in pairwise(breaks):
@@ -66,11 +69,11 @@ class Entries:
         needed = length * 4 * self._width
         with open(self.path, "r+b", opener=_creating) as file:
             if file.seek(0, os.SEEK_END) < needed:
-                file.seek(needed + needed // _ROOM - 1)
+                file.seek(needed + int(needed * _SPARE) - 1)
                 file.write(b"\0")
 
     def remap(self) -> Words:
-        """Look at the file that now has our name."""
+        """Map the file again: it may have grown, or been replaced."""
         try:
             with self.path.open("rb") as file:
                 length = os.fstat(file.fileno()).st_size // (4 * self._width)
@@ -82,7 +85,7 @@ class Entries:
         return words
 
     def _covering(self, keys: Keys) -> Words:
-        """Mapped entries, up to the last that is alive."""
+        """The mapped entries, which must reach the last slot that has a row."""
         words = self._words
         if len(words) < len(keys):
             words = self.remap()
@@ -97,12 +100,12 @@ class Entries:
         return np.ascontiguousarray(out.view(np.uint8)[:, : self.size]), sound
 
 
-class Vectors(Entries):
+class VectorFile(SlotFile):
     """Vectors at 8 bits a dimension, each with its own scale."""
 
-    def __init__(self, path: Path, dimension: int, meaning: str) -> None:
+    def __init__(self, path: Path, dimension: int, content: str) -> None:
         self.dimension = -(-dimension // LANES) * LANES
-        super().__init__(path, self.dimension + 4, meaning)
+        super().__init__(path, self.dimension + 4, content)
 
     def padded(self, vectors: Floats) -> Floats:
         out = np.zeros((*vectors.shape[:-1], self.dimension), np.float32)
@@ -110,7 +113,8 @@ class Vectors(Entries):
         return out
 
     def encode(self, vectors: Floats) -> NDArray[np.uint8]:
-        vectors = np.nan_to_num(self.padded(vectors), posinf=0, neginf=0)
+        vectors = self.padded(vectors)
+        vectors[~np.isfinite(vectors)] = 0
         scales = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), np.float32(1e-30)) / 127
         codes = np.rint(vectors / scales).astype(np.int8)
         return np.hstack([codes.view(np.uint8), scales.view(np.uint8)])

@@ -8,12 +8,12 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from proxhist_index.embedded import forks
-from proxhist_index.embedded.place import DATABASE, network_file_system
+from proxhist_index.embedded.place import CREATING, DATABASE, folder_of, network_file_system
 from proxhist_plugin import CollectionError
 
 T = TypeVar("T")
@@ -27,23 +27,30 @@ _FAILURES = (sqlite3.Error, OSError, json.JSONDecodeError, UnicodeDecodeError)
 
 
 class Connection(sqlite3.Connection):
-    """`frozen` is the file's size and time, if this connection reads it without locks."""
+    """`frozen` is the file's size and time, if this connection reads it without locks.
+
+    That is how a place is read where SQLite cannot make its lock file.
+    """
 
     frozen: tuple[int, int] | None = None
 
 
-class Database:
-    """A pool of connections, each lent for one transaction."""
+class ConnectionPool:
+    """Connections to one folder's database, each lent for one transaction."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.path = folder / DATABASE
-        self.network = network_file_system(folder)
+    def __init__(self, target: str | os.PathLike[str]) -> None:
+        self.folder = folder_of(target)
+        self.path = self.folder / DATABASE
+        self.network = network_file_system(self.folder)
+        self.overwrites = 0  # how often the file may have been copied over
+        # With its links unresolved, as a link may be turned to another collection.
+        self._named = str(Path(os.path.expanduser(target)).absolute() / DATABASE)  # noqa: PTH111
         self._idle: list[Connection] = []
         self._lent: set[Connection] = set()
         self._writer = threading.RLock()
         self._closed = False
-        self._inode: int | None = None
+        self._inode: tuple[int, int] | None = None
+        self._changed_at: int | None = None
         forks.watch(self)
 
     def why_unwritable(self) -> str | None:
@@ -62,6 +69,7 @@ class Database:
         """Make the file, with the settings that must precede its first table."""
         self._require_writable()
         self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / CREATING).touch()
         db = self._connect("mode=rwc")
         try:
             # Small pages hold a descriptor with little waste, and come free when it is deleted.
@@ -74,6 +82,20 @@ class Database:
                 )
         finally:
             db.close()
+        (self.folder / CREATING).unlink(missing_ok=True)
+
+    def copy_to(self, folder: Path) -> "ConnectionPool":
+        """A copy of the last commit, in an empty folder."""
+        with self.reading() as db, closing(sqlite3.connect(folder / DATABASE)) as copy:
+            db.backup(copy)
+            copy.execute("PRAGMA journal_mode = WAL")
+        return ConnectionPool(folder)
+
+    def state_of_files(self) -> object:
+        """A value that changes when anything is written."""
+        with self.operation():
+            self._require_same_file()
+            return self._size_and_time(), self._log_size()
 
     @contextmanager
     def operation(self) -> Iterator[None]:
@@ -138,13 +160,36 @@ class Database:
 
     def shrink_log(self) -> None:
         """Move the log into the database, unless a slow reader or a full disk is in the way."""
-        with suppress(CollectionError), self.operation():
+        with suppress(CollectionError), self._outside_transaction() as db:
+            self._empty_log(db)
+
+    def vacuum(self) -> None:
+        """Write the file anew and empty the log, so that neither holds any deleted bytes."""
+        with self._writer, self._outside_transaction() as db:
+            self._wait_for(db, "VACUUM")
+            deadline = time.monotonic() + WAIT_SECONDS
+            while not self._empty_log(db):
+                if time.monotonic() > deadline:
+                    raise CollectionError(
+                        f"the files of {self.folder} still hold what was deleted, as something "
+                        "has been reading them all this time: try again when that has finished"
+                    )
+                time.sleep(0.002)
+
+    @contextmanager
+    def _outside_transaction(self) -> Iterator[Connection]:
+        with self.operation():
             db = self._borrow(writing=True)
             try:
-                db.execute("PRAGMA busy_timeout = 200")
-                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                yield db
             finally:
                 self._discard(db)
+
+    def _empty_log(self, db: Connection) -> bool:
+        db.execute("PRAGMA busy_timeout = 200")
+        busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        self._changed_at = self.path.stat().st_ctime_ns
+        return not busy
 
     def close(self) -> None:
         self._closed = True
@@ -168,8 +213,8 @@ class Database:
     def _borrow(self, writing: bool) -> Connection:
         if self._closed:
             raise CollectionError(f"the collection at {self.folder} is closed")
+        self._require_same_file()
         if writing:
-            self._require_same_file()
             self._require_writable()
         db = self._reuse(writing) or self._open(writing)
         self._lent.add(db)
@@ -185,7 +230,6 @@ class Database:
         return None
 
     def _open(self, writing: bool) -> Connection:
-        self._require_same_file()
         if writing or not self.why_unwritable():
             return self._connect("mode=rw")
         frozen = self._size_and_time()
@@ -233,11 +277,22 @@ class Database:
         db.close()
 
     def _require_same_file(self) -> None:
-        """SQLite would go on writing to a file that has been deleted."""
-        inode = self.path.stat().st_ino if self.path.exists() else None
-        self._inode = self._inode or inode
-        if inode != self._inode:
-            raise CollectionError(f"{self.folder} was moved, deleted or replaced: open it again")
+        """SQLite would go on using a file that has been deleted, or pages that it has cached."""
+        try:
+            status = os.stat(self._named)  # noqa: PTH116, as every search pays for it
+        except FileNotFoundError:
+            raise self.replaced() from None
+        self._inode = self._inode or (status.st_dev, status.st_ino)
+        if self._inode != (status.st_dev, status.st_ino) or not status.st_size:
+            raise self.replaced()
+        if status.st_ctime_ns != self._changed_at:
+            self.close_idle()
+            # SQLite itself changes the file only by moving the log into it.
+            self.overwrites += self._changed_at is not None and not self._log_size()
+            self._changed_at = status.st_ctime_ns
+
+    def replaced(self) -> CollectionError:
+        return CollectionError(f"{self.folder} was moved, deleted or replaced: open it again")
 
     def _log_size(self) -> int:
         try:
