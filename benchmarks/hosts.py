@@ -18,8 +18,8 @@ from common import data_parser, print_table
 from host_peers import PEERS, Peer
 from proxhist_adapters.hosts.columns import encode_rows
 from proxhist_index import Collection
-from proxhist_index.search.ranking import best_hits
 from proxhist_index.search.queries import scorer_for
+from proxhist_index.search.ranking import best_hits
 from proxhist_plugin import get_extractor
 from proxhist_plugin.color import ColorQuery
 from proxhist_plugin.filters import matches, parse_filter

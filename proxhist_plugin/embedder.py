@@ -22,7 +22,6 @@ class Embedder(SetsUp, Protocol):
     """Subclass this, set `name` and write `embed`. Load the model in `set_up`."""
 
     name: ClassVar[str]
-    side: ClassVar[int] = 256  # pictures come no wider or higher than this
     batch_size: ClassVar[int] = 16
     settings_type: ClassVar[type[Any]] = NoSettings
 
@@ -30,6 +29,11 @@ class Embedder(SetsUp, Protocol):
 
     def __init__(self, /, **settings: Any) -> None:
         self.settings = build_settings(self.settings_type, settings, self.name)
+
+    @property
+    def side(self) -> int:
+        """Pictures come no wider or higher than this."""
+        return 256
 
     @abstractmethod
     def embed(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:

@@ -3,8 +3,8 @@ import pytest
 
 from pictures import flat, photo
 from proxhist_index import Collection, ColorQuery, Stored, explain
-from proxhist_index.search.ranking import best_hits
 from proxhist_index.search.queries import ExampleScorer, scorer_for
+from proxhist_index.search.ranking import best_hits
 from proxhist_plugin import CapabilityError, UsageError
 from proxhist_plugin.store import Candidates
 

@@ -1,13 +1,11 @@
 """Hits, palettes and explanations as lines for people."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
-from pathlib import Path
 
 from proxhist_adapters.cli.console import Block, Line
 from proxhist_adapters.common.results import PENALTY_MEANINGS
-from proxhist_index import Collection, Explanation, Hit, Swatch
-from proxhist_plugin import UsageError
+from proxhist_index import Explanation, Hit, Swatch
 
 _STRIP = 16
 _NOTICEABLE = 0.02  # smaller shares are left to --json
@@ -52,13 +50,3 @@ def explanation_lines(why: Explanation) -> Iterator[Line]:
 
 def _named(swatch: Swatch) -> list[str | Block]:
     return [Block(swatch.hex), f" {swatch.hex} {swatch.name}"]
-
-
-def check_sheet(sheet: Path, pictures: Iterable[str], collection: Collection | None = None) -> None:
-    """Refuse to draw over a picture of the query or of the collection."""
-    if not sheet.exists():
-        return
-    names = (sheet.resolve(), sheet.absolute())
-    stored = collection is not None and any(str(name) in collection for name in names)
-    if stored or any(Path(picture).resolve() in names for picture in pictures):
-        raise UsageError(f"--sheet would overwrite the picture {sheet}; choose another name")

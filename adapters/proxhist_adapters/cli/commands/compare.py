@@ -20,15 +20,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
-    from proxhist_adapters.cli.showing import check_sheet, explanation_lines
+    from proxhist_adapters.cli.showing import explanation_lines
     from proxhist_adapters.common.results import explanation_data
     from proxhist_index import explain
 
     fex = options.chosen_extractor(args)
     why = explain(args.a, args.b, fex, weights=args.weights, box=args.box)
     if args.sheet:
+        from proxhist_adapters.cli.sheets import save_sheet
         from proxhist_adapters.drawing import explanation_picture
 
-        check_sheet(args.sheet, [args.a, args.b])
-        explanation_picture(why, args.a, args.b, box=args.box).save(args.sheet)
+        save_sheet(explanation_picture(why, args.a, args.b, box=args.box), args.sheet)
     console.result(explanation_data(why), lambda: explanation_lines(why))

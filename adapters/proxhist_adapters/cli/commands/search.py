@@ -99,11 +99,10 @@ def _stored_id(collection: "Collection", typed: str) -> str:
 
 
 def _draw(collection: "Collection", query: Any, hits: "list[Hit]", args: Namespace) -> None:
-    from proxhist_adapters.cli.showing import check_sheet
+    from proxhist_adapters.cli.sheets import save_sheet
     from proxhist_adapters.drawing import contact_sheet
 
-    check_sheet(args.sheet, args.images, collection)
-    contact_sheet(collection, query, hits, box=args.box).save(args.sheet)
+    save_sheet(contact_sheet(collection, query, hits, box=args.box), args.sheet)
 
 
 def _show(
