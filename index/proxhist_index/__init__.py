@@ -9,6 +9,7 @@ from proxhist_index.search.explanations import Explanation, Match, explain
 from proxhist_index.search.own_shortlist import Ranked, rerank
 from proxhist_index.search.queries import Stored
 from proxhist_index.search.ranking import Hit
+from proxhist_index.search.sketch import Sketch
 from proxhist_plugin.color import ColorQuery, Swatch, palette
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ __all__ = [
     "Listed",
     "Match",
     "Ranked",
+    "Sketch",
     "Stored",
     "Swatch",
     "check",

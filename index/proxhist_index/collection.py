@@ -1,8 +1,9 @@
 """`Collection`: pictures under ids, with metadata, in any store."""
 
 import threading
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -35,6 +36,7 @@ from proxhist_plugin import (
     DescriptorError,
     Embedder,
     Extractor,
+    ProxhistWarning,
     UsageError,
     get_embedder,
     plugin_manager,
@@ -44,7 +46,7 @@ from proxhist_plugin.color.palettes import Swatch, pooled_palette
 from proxhist_plugin.describing import Describer, Description
 from proxhist_plugin.embedder import STORED
 from proxhist_plugin.extractor import Floats
-from proxhist_plugin.filters import FACT, Metadata, OneOf, Scalar, Where, parse_filter
+from proxhist_plugin.filters import FACT, Metadata, Not, OneOf, Scalar, Where, parse_filter
 from proxhist_plugin.loading import Box, ChannelOrder, Source
 from proxhist_plugin.penalties import Weights
 from proxhist_plugin.registry import find_store
@@ -315,6 +317,9 @@ class Collection:
             embedding=embedding,
             meaning=meaning,
         )
+        for space in mix.spaces:
+            if self.schema.spaces[space].optional:
+                request = self._minding_rows_without(space, request, len(mix.spaces) == 1)
         return find_hits(self.store, mix, request)
 
     def search_many(
@@ -376,6 +381,17 @@ class Collection:
 
     def __repr__(self) -> str:
         return f"<Collection of {self.extractor.name} at {self._store.location}>"
+
+    def _minding_rows_without(self, space: str, request: Request, leave_out: bool) -> Request:
+        """Warn of the matching rows that lack what a query needs."""
+        lacks = OneOf(FACT + LACKS, (space,))
+        if not (count := self.store.count((*request.where, lacks))):
+            return request
+        rows = "1 row has" if count == 1 else f"{count:,} rows have"
+        fate = "such rows are left out" if leave_out else "such rows count as unlike the query"
+        message = f"{rows} no {space} data, and {fate}: index or add those pictures again"
+        warnings.warn(message, ProxhistWarning, stacklevel=3)
+        return replace(request, where=(*request.where, Not((lacks,)))) if leave_out else request
 
     def _reader(self) -> QueryReader:
         dimension = self.embedding["dimension"] if self.embedding else None

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_index.formats import require_compatible
-from proxhist_index.search import colors, embedding, example
+from proxhist_index.search import colors, embedding, example, sketch
 from proxhist_index.search.spaces import Material, QueryKind
 from proxhist_plugin import Descriptor, DescriptorError, Extractor
 from proxhist_plugin.extractor import Measurements
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.store import LACKS, Batch, Header, Row, Schema, Space, SpaceData
 
-KINDS = (example.KIND, colors.KIND, embedding.KIND)
+KINDS = (example.KIND, colors.KIND, sketch.KIND, embedding.KIND)
 
 DERIVED_FACTS = {"folder", "month", LACKS, *(key for kind in KINDS for key in kind.facts)}
 _FACTS_VERSION = 1  # raise it when the same row would get other facts from this file

@@ -78,10 +78,18 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace, console: Console) -> int:
-    from proxhist_plugin import ProxhistError, UsageError
+    from proxhist_plugin import ProxhistError, ProxhistWarning, UsageError
+
+    def show(message: Any, kind: type[Warning], *rest: Any) -> None:
+        if issubclass(kind, ProxhistWarning):
+            console.say(f"proxhist: {message}")
+        else:
+            show_others(message, kind, *rest)
 
     try:
-        return args.run(args, console) or 0
+        with warnings.catch_warnings(action="default", category=ProxhistWarning):
+            show_others, warnings.showwarning = warnings.showwarning, show  # type: ignore[assignment]
+            return args.run(args, console) or 0
     except BrokenPipeError:
         raise
     except (ProxhistError, OSError, MemoryError) as error:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from proxhist_plugin import Extractor
+    from proxhist_plugin import Embedder, Extractor
 
 
 def add_db(parser: _ActionsContainer, *, required: bool = True) -> None:
@@ -34,6 +34,39 @@ def add_settings(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         help="a setting of the extractor; may be repeated",
+    )
+
+
+def add_embedding(parser: ArgumentParser, about: str) -> None:
+    parser.add_argument("--embedding", metavar="NAME", help=f"{about}, such as dinov2")
+    parser.add_argument(
+        "--embedding-set",
+        metavar="KEY=VALUE",
+        type=key_value,
+        action="append",
+        default=[],
+        help="a setting of the embedding: device=cuda, model=FOLDER; may be repeated",
+    )
+
+
+def chosen_embedder(args: Namespace) -> "Embedder | None":
+    """What `add_embedding` asked for."""
+    from proxhist_plugin import UsageError, get_embedder
+
+    if args.embedding is None and args.embedding_set:
+        raise UsageError("--embedding-set needs --embedding NAME")
+    return args.embedding and get_embedder(args.embedding, **dict(args.embedding_set))
+
+
+def add_context(parser: _ActionsContainer) -> None:
+    parser.add_argument(
+        "--context", action="store_true", help="let the nearest hits' neighborhoods reorder them"
+    )
+
+
+def add_meaning(parser: _ActionsContainer) -> None:
+    parser.add_argument(
+        "--meaning", metavar="SHARE", type=float, help="of the embedding in the order, from 0 to 1"
     )
 
 

@@ -29,7 +29,7 @@ def plot_precision_recall(evaluation: Evaluation, path: str | os.PathLike[str]) 
     figure = Figure(figsize=(7, 5), dpi=150, layout="constrained")
     axes = figure.subplots()
     for score in evaluation.scores:
-        label = f"{score.extractor.name} (mAP {score.metrics.map:.3f})"
+        label = f"{score.name} (mAP {score.metrics.map:.3f})"
         axes.plot(RECALLS, score.metrics.precisions, label=label)
     title = f"{evaluation.pictures:,} pictures in {evaluation.classes:,} classes"
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02), title=title)

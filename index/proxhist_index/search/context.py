@@ -5,15 +5,14 @@ is linked to its nearest neighbors, and the query's likeness spreads along the l
 ranking: Zhou, Weston, Gretton, Bousquet and Schölkopf, 2003).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_index.search.mix import Mix, RecordsBySpace
-from proxhist_plugin import UsageError
-from proxhist_plugin.extractor import Floats
+from proxhist_plugin.extractor import Floats, Records
 
 CONTEXT_SIZE = 300  # rows
 
@@ -30,34 +29,44 @@ class Diffusion:
     steps: int = 30
 
 
-def require_examples(mix: Mix) -> None:
-    if not all(hasattr(part.scorer, "between") for part in mix.parts):
-        raise UsageError("context reorders a search by example, not one by colors or by a sketch")
+@runtime_checkable
+class Pairwise(Protocol):
+    """A scorer that can compare two rows, as it compares the query with one."""
+
+    def vectors(self, records: Records) -> Floats:
+        """Their inner products are high where `between` is low."""
+
+    def between(self, record: Records, records: Records) -> Floats: ...
 
 
-def context_order(mix: Mix, distances: Floats, records: RecordsBySpace) -> NDArray[np.intp]:
+class Measure(NamedTuple):
+    """One part of the distance between rows, and the rows' records for it."""
+
+    weight: float
+    scorer: Pairwise
+    records: Records
+
+
+def context_order(distances: Floats, measures: Sequence[Measure]) -> NDArray[np.intp]:
     """The new order of rows that lie at these ascending distances from the query."""
     setting = Diffusion()
     if len(distances) <= 2:
         return np.arange(len(distances))
-    return diffuse(distances, *_neighbors(mix, records, setting.candidates), setting)
+    counted = [measure for measure in measures if measure.weight]
+    return diffuse(distances, *_neighbors(counted, setting.candidates), setting)
 
 
-def _neighbors(mix: Mix, records: RecordsBySpace, count: int) -> tuple[NDArray[np.intp], Floats]:
+def _neighbors(measures: Sequence[Measure], count: int) -> tuple[NDArray[np.intp], Floats]:
     """For each row, the `count` others whose vectors are nearest, and their true distances."""
-    parts: list[Any] = [
-        (p.weight, p.scorer, records[p.scorer.space]) for p in mix.parts if p.weight
-    ]
-    vectors = np.hstack([weight**0.5 * scorer.vectors(own) for weight, scorer, own in parts])
+    vectors = np.hstack([m.weight**0.5 * m.scorer.vectors(m.records) for m in measures])
     gaps = -np.vecdot(vectors[:, None], vectors)  # `@` would wake the threads of BLAS
     np.fill_diagonal(gaps, np.inf)
     count = min(count, len(gaps) - 1)
     others = np.argpartition(gaps, count - 1, axis=1)[:, :count]
     distances = np.zeros(others.shape, np.float32)
-    for weight, scorer, own in parts:
-        distances += weight * np.array(
-            [scorer.between(r, own[js]) for r, js in zip(own, others, strict=True)]
-        )
+    for weight, scorer, records in measures:
+        pairs = zip(records, others, strict=True)
+        distances += weight * np.array([scorer.between(one, records[near]) for one, near in pairs])
     return others, distances
 
 

@@ -46,10 +46,13 @@ class EmbeddingScorer:
 
     space = KIND.name
 
-    def __init__(self, fex: Extractor, embeddings: Sequence[bytes]) -> None:
-        units = _units(embeddings, len(embeddings[0]) // STORED.itemsize)
+    def __init__(self, embeddings: Sequence[bytes], summary_length: int) -> None:
+        self._length, self._summary_length = len(embeddings[0]) // STORED.itemsize, summary_length
+        units = _units(embeddings, self._length)
         self._mean, self._records = units.mean(axis=0), _records(units)
-        self._summary_length = fex.summary_length
+
+    def records(self, embeddings: Sequence[bytes | None]) -> Records:
+        return _records(_units(embeddings, self._length))
 
     def vector(self, summary: Floats | None = None) -> Floats:
         """`summary` is what the other half of the space is asked for, at its own weight."""

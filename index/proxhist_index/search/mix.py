@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from proxhist_index.search.spaces import Scorer
-from proxhist_plugin import Penalties
+from proxhist_plugin import Descriptor, Penalties
 from proxhist_plugin.extractor import Floats, Records
 
 RecordsBySpace = Mapping[str, Records]
@@ -43,6 +43,11 @@ class Mix:
     @cached_property
     def spaces(self) -> list[str]:
         return [part.scorer.space for part in self.parts]
+
+    def records(self, descriptors: Sequence[Descriptor]) -> RecordsBySpace:
+        """For pictures that are in no collection, and so have no embedding."""
+        scorers: list[Any] = [part.scorer for part in self.parts]
+        return {scorer.space: scorer.records(descriptors) for scorer in scorers}
 
     def distances(self, records: RecordsBySpace, k: int | None = None) -> Floats:
         """As `Scorer.distances`. A part that rules a row out does so at any weight."""

@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_index.lookup import quick_extractor
-from proxhist_index.search.queries import Query, scorer_for
+from proxhist_index.search.colors import SubjectColorScorer
+from proxhist_index.search.mix import Mix
+from proxhist_index.search.queries import Query, QueryReader
 from proxhist_plugin import Descriptor, DescriptorError, Extractor, Penalties, UsageError
+from proxhist_plugin.color import ColorQuery
 from proxhist_plugin.loading import Box, ChannelOrder
 from proxhist_plugin.penalties import Weights
 from proxhist_plugin.settings import measuring_values
@@ -33,9 +36,10 @@ class Ranked:
 
 
 def rerank(
-    query: Query,
+    query: Query | None,
     descriptors: Iterable[StoredDescriptor],
     *,
+    colors: ColorQuery | None = None,
     distances: Iterable[float] | None = None,
     similarities: Iterable[float] | None = None,
     color_weight: float = 0.5,
@@ -44,7 +48,7 @@ def rerank(
     box: Box | None = None,
     channel_order: ChannelOrder = "rgb",
 ) -> list[Ranked]:
-    """Order candidates by their likeness to a picture, a descriptor or a `ColorQuery`.
+    """Order candidates by their likeness to a picture, a descriptor, a `ColorQuery` or a `Sketch`.
 
     Alone, the score is the distance, and candidates without a descriptor come last. With the
     host's `distances` or `similarities`, each side becomes standard scores z over this shortlist:
@@ -53,29 +57,40 @@ def rerank(
 
     A similarity counts as its negative, and a missing descriptor as average, z = 0. Equal scores
     keep the host's order. By default the extractor is the one that made the descriptors.
+
+    With `colors`, our distance is that of the subject from those colors, and the kind of thing
+    comes from the host's distances, or else from the example. A candidate that lacks those colors,
+    or shows an excluded one, is left out.
     """
     candidates = [_parse(index, data) for index, data in enumerate(descriptors)]
     host = _host_distances(distances, similarities, len(candidates))
     if not 0 <= color_weight <= 1:
         raise UsageError(f"color_weight must be from 0 to 1, not {color_weight!r}")
-    present = [index for index, candidate in enumerate(candidates) if candidate]
+    present = np.flatnonzero([candidate is not None for candidate in candidates])
     described = [candidate for candidate in candidates if candidate]
-    scores = np.full(len(candidates), np.inf if host is None else 0.0)
+    scores = np.full(len(candidates), np.inf if host is None or colors else 0.0)
+    kept = np.ones(len(candidates), np.bool_)
     found: dict[int, tuple[float, Penalties | None]] = {}
     if described:
         fex = extractor or _maker(described[0])
-        scorer = scorer_for(fex, query, weights=weights, box=box, channel_order=channel_order)
-        records = scorer.records(described)
-        ours, parts = scorer.distances(records), scorer.penalties(records)
-        trios = [None] * len(ours) if parts is None else [Penalties(*p) for p in parts.tolist()]
-        found = dict(zip(present, zip(ours.tolist(), trios, strict=True), strict=True))
+        if isinstance(colors, ColorQuery) and (query is None or host is not None):
+            mix = Mix.of(SubjectColorScorer(fex, colors))
+        else:
+            options: Any = {"weights": weights, "box": box, "channel_order": channel_order}
+            meaning = 1 - color_weight if colors else None
+            mix = QueryReader(fex).read(query, colors=colors, meaning=meaning, **options)
+        records = mix.records(described)
+        ours, trios = mix.distances(records), [trio for trio, _ in mix.details(records)]
+        found = dict(zip(present.tolist(), zip(ours.tolist(), trios, strict=True), strict=True))
+        kept[present] = ours < np.inf
+        present, ours = present[ours < np.inf], ours[ours < np.inf]
         scores[present] = ours if host is None else color_weight * _standard_scores(ours)
     if host is not None:
-        scores += (1 - color_weight) * _standard_scores(host)
+        scores[kept] += (1 - color_weight) * _standard_scores(host[kept])
     order = np.argsort(scores, kind="stable")
     return [
-        Ranked(index, score, *found.get(index, (None, None)))
-        for index, score in zip(order.tolist(), scores[order].tolist(), strict=True)
+        Ranked(index, float(scores[index]), *found.get(index, (None, None)))
+        for index in order[kept[order]].tolist()
     ]
 
 

@@ -12,6 +12,7 @@ from proxhist_index.search.colors import ColorScorer, SubjectColorScorer
 from proxhist_index.search.embedding import EmbeddingScorer
 from proxhist_index.search.example import ExampleScorer
 from proxhist_index.search.mix import Lead, Mix, Part
+from proxhist_index.search.sketch import Sketch, SketchScorer
 from proxhist_index.search.spaces import Scorer
 from proxhist_plugin import Descriptor, Embedder, Extractor, UsageError
 from proxhist_plugin.color import ColorQuery
@@ -32,7 +33,7 @@ class Stored:
 
 
 Example = Source | Descriptor | Stored
-Query = Example | Sequence[Example] | ColorQuery
+Query = Example | Sequence[Example] | ColorQuery | Sketch
 
 
 def _no_collection(id_: Id) -> Description:
@@ -60,7 +61,12 @@ class QueryReader:
         meaning: float | None = None,
     ) -> Mix:
         """The arguments are those of `Collection.search`."""
-        self._check(colors, embedding, meaning)
+        self._check(colors, embedding)
+        share = checked_meaning(meaning)
+        if isinstance(query, Sketch):
+            if meaning or any(each is not None for each in (weights, box, colors, embedding)):
+                raise UsageError("a sketch takes no weights, box, colors, embedding or meaning")
+            return Mix.of(SketchScorer(self.fex, query))
         if isinstance(query, ColorQuery) and colors is None:
             query, colors = None, query
         if query is None and (weights is not None or box is not None):
@@ -74,13 +80,12 @@ class QueryReader:
         vectors = [each.embedding for each in examples if each.embedding] if embeds else []
         if embedding is not None:
             vectors = [embedding_bytes(embedding, self.dimension)]
-        kind = EmbeddingScorer(self.fex, vectors) if vectors else None
+        kind = EmbeddingScorer(vectors, self.fex.summary_length) if vectors else None
         if meaning and not kind and not (colors and looks):
             raise UsageError(
                 "meaning needs an embedding of the query: pass embedding=, or an example that has "
                 "one in a collection that keeps them"
             )
-        share = DEFAULT_MEANING if meaning is None else float(meaning)
         if colors and (thing := kind or looks):
             return _thing_in_colors(thing, SubjectColorScorer(self.fex, colors), share)
         if isinstance(looks, ExampleScorer) and kind and share:
@@ -89,11 +94,9 @@ class QueryReader:
             return Mix.of(only)
         raise UsageError("nothing to search for: give a picture, colors or an embedding")
 
-    def _check(self, colors: Any, embedding: Any, meaning: Any) -> None:
+    def _check(self, colors: Any, embedding: Any) -> None:
         if not (colors is None or isinstance(colors, ColorQuery)):
             raise UsageError(f"colors takes a ColorQuery, as in ColorQuery('red'): {colors!r:.60}")
-        if not (meaning is None or (isinstance(meaning, Real) and 0 <= float(meaning) <= 1)):
-            raise UsageError(f"meaning must be a number from 0 to 1, not {meaning!r:.60}")
         if embedding is not None and not self.dimension:
             raise UsageError("this collection keeps no embeddings: add some to search by one")
 
@@ -111,6 +114,8 @@ class QueryReader:
         def describe(example: Any) -> Description:
             if isinstance(example, ColorQuery):
                 raise UsageError("a ColorQuery is no example; beside one, pass it as colors=")
+            if isinstance(example, Sketch):
+                raise UsageError("a Sketch is a query of its own, and cannot be one of a list")
             descriptor = as_descriptor(example)
             if descriptor is None and not isinstance(example, Stored):
                 describer = Describer(self.fex, self.embedder() if embeds else None)
@@ -120,6 +125,13 @@ class QueryReader:
             return Description(descriptor) if descriptor else self.look_up(example.id)
 
         return [describe(example) for example in examples]
+
+
+def checked_meaning(meaning: Any) -> float:
+    """The embedding's share, or the default one."""
+    if not (meaning is None or (isinstance(meaning, Real) and 0 <= float(meaning) <= 1)):
+        raise UsageError(f"meaning must be a number from 0 to 1, not {meaning!r:.60}")
+    return DEFAULT_MEANING if meaning is None else float(meaning)
 
 
 def _looks_and_kind(looks: ExampleScorer, kind: EmbeddingScorer, meaning: float) -> Mix:

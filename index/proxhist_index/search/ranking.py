@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from proxhist_index.inputs import whole_number
-from proxhist_index.search.context import CONTEXT_SIZE, context_order, require_examples
+from proxhist_index.search.context import CONTEXT_SIZE, Measure, Pairwise, context_order
 from proxhist_index.search.mix import Mix
 from proxhist_plugin import Penalties, UsageError
 from proxhist_plugin.filters import Filter, Metadata, Where, fields, parse_filter
@@ -107,13 +107,17 @@ def find_hits(store: Store, mix: Mix, request: Request) -> list[Hit]:
 
 def _in_context(store: Store, mix: Mix, request: Request) -> list[_Found]:
     """The nearest rows, reordered by their own neighborhoods. `max_distance` then thins them."""
-    require_examples(mix)
+    scorers = [part.scorer for part in mix.parts if isinstance(part.scorer, Pairwise)]
+    if len(scorers) < len(mix.parts):
+        raise UsageError("context reorders a search by example, not one by colors or by a sketch")
     plain = Request(CONTEXT_SIZE, 0, request.where, request.exact, math.inf)
     nearest = _nearest(store, mix, plain, CONTEXT_SIZE // 4, CONTEXT_SIZE, math.inf)
     if not nearest:
         return []
     distances = np.array([found.distance for found in nearest], np.float32)
-    ordered = (nearest[n] for n in context_order(mix, distances, _records(mix, nearest)))
+    weights, records = [part.weight for part in mix.parts], _records(mix, nearest).values()
+    measures = list(map(Measure, weights, scorers, records))
+    ordered = (nearest[n] for n in context_order(distances, measures))
     return [
         found._replace(group=_group(found.row, request.group_by))
         for found in ordered

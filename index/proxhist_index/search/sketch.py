@@ -33,7 +33,7 @@ _STEPS, _ORIGIN = np.array([[2.5], [1], [1]], _F), np.array([[0], [128], [128]],
 
 # A vector holds a point on a sphere for each cell of a coarser grid. Points of like colors have a
 # high inner product, and a cell that the sketch leaves blank is left out by its zeros.
-_COARSE, _RADIUS, _MIDDLE = 5, 70.0, np.array([[50], [0], [8]], _F)
+_COARSE, _RADIUS, _MIDDLE = 4, 45.0, np.array([[50], [0], [8]], _F)
 
 
 class Sketch:
@@ -52,7 +52,10 @@ class Sketch:
 
 
 def _space(fex: Extractor, embedding: Any) -> Space | None:
-    if "colors" not in fex.capabilities() or Material(fex, np.zeros(0, fex.layout)).compositions.grids is None:
+    if (
+        "colors" not in fex.capabilities()
+        or Material(fex, np.zeros(0, fex.layout)).compositions.grids is None
+    ):
         return None
     return Space(4 * _COARSE**2, 3 * _CELLS, "1", optional=True)
 
@@ -96,7 +99,7 @@ class SketchScorer:
         return vector / np.linalg.norm(vector)
 
     def shortlist_size(self, k: int) -> int:
-        return 1000 + 4 * k
+        return 1500 + 4 * k
 
     def records(self, descriptors: Sequence[Descriptor]) -> Records:
         space = _space(self.fex, None)

@@ -31,6 +31,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-k", metavar="N", type=options.positive, default=10, help="for precision; default: 10"
     )
+    options.add_context(parser)
+    options.add_embedding(parser, "also score this embedding, alone and mixed in")
+    options.add_meaning(parser)
     parser.add_argument("--plot", metavar="OUT.png", help="draw precision against recall")
     options.add_workers(parser)
 
@@ -49,7 +52,16 @@ def run(args: Namespace, console: Console) -> None:
             bar.total = total
             bar.update(done - bar.n)
 
-        found = evaluate(args.source, extractors, k=args.k, workers=args.workers, progress=advance)
+        found = evaluate(
+            args.source,
+            extractors,
+            k=args.k,
+            context=args.context,
+            embedding=options.chosen_embedder(args),
+            meaning=args.meaning,
+            workers=args.workers,
+            progress=advance,
+        )
     for path, reason in found.skipped.items():
         console.say(f"skipped {path}: {reason}")
     console.result(_data(found), lambda: _lines(found))
@@ -73,8 +85,9 @@ def _chosen(names: list[str] | None, settings: dict[str, str]) -> "list[Extracto
 def _data(found: "Evaluation") -> list[dict[str, Any]]:
     return [
         {
-            "extractor": score.extractor.name,
-            "settings": score.extractor.setting_values(),
+            "extractor": score.name,
+            "settings": score.extractor.setting_values() if score.extractor else {},
+            "meaning": score.meaning,
             "anmrr": score.metrics.anmrr,
             "map": score.metrics.map,
             "k": found.k,
@@ -91,12 +104,12 @@ def _data(found: "Evaluation") -> list[dict[str, Any]]:
 
 
 def _lines(found: "Evaluation") -> Iterator[str]:
-    width = max(len("extractor"), *(len(score.extractor.name) for score in found.scores))
+    width = max(len("extractor"), *(len(score.name) for score in found.scores))
     yield f"{found.pictures:,} pictures in {found.classes:,} classes"
     yield f"{'extractor':{width}}  ANMRR    mAP{f'P@{found.k}':>8}   won  ms a picture   bytes"
     for score in found.scores:
         m = score.metrics
         yield (
-            f"{score.extractor.name:{width}}{m.anmrr:7.3f}{m.map:7.3f}{m.precision_at_k:8.3f}"
+            f"{score.name:{width}}{m.anmrr:7.3f}{m.map:7.3f}{m.precision_at_k:8.3f}"
             f"{score.won:6.0%}{score.ms_per_picture:14.2f}{score.descriptor_bytes:8,}"
         )

@@ -1,4 +1,4 @@
-"""List the installed extractors and stores, and any plugin that failed to load."""
+"""List the installed extractors, embeddings and stores, and any plugin that failed to load."""
 
 import dataclasses
 from argparse import ArgumentParser, Namespace
@@ -13,15 +13,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
-    from proxhist_plugin import list_extractors, list_stores, plugin_manager
+    from proxhist_plugin import list_embedders, list_extractors, list_stores, plugin_manager
 
     manager = plugin_manager()
     extractors = [dataclasses.asdict(info) for info in list_extractors(manager)]
-    stores = list_stores(manager)
-    console.result({"extractors": extractors, "stores": stores}, lambda: _lines(extractors, stores))
+    names = {"embeddings": list_embedders(manager), "stores": list_stores(manager)}
+    console.result({"extractors": extractors, **names}, lambda: _lines(extractors, names))
 
 
-def _lines(extractors: list[dict[str, Any]], stores: list[str]) -> Iterator[str]:
+def _lines(extractors: list[dict[str, Any]], names: dict[str, list[str]]) -> Iterator[str]:
     for row in extractors:
         yield f"{row['name']}  ({row['package']} {row['version']})"
         if row["error"]:
@@ -32,4 +32,4 @@ def _lines(extractors: list[dict[str, Any]], stores: list[str]) -> Iterator[str]
             yield f"  capabilities  {', '.join(row['capabilities'])}"
         if row["settings"]:
             yield "  settings      " + " ".join(f"{k}={v}" for k, v in row["settings"].items())
-    yield f"stores: {', '.join(stores)}"
+    yield from (f"{kind}: {', '.join(found)}" for kind, found in names.items())
