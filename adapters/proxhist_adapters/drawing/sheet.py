@@ -9,7 +9,7 @@ from PIL import Image
 from proxhist_adapters.common.results import stored_palettes
 from proxhist_adapters.drawing.canvas import FAINT, Canvas
 from proxhist_adapters.drawing.thumbnails import example_picture, thumbnail
-from proxhist_index import Collection, ColorQuery, Hit, Swatch
+from proxhist_index import Collection, ColorQuery, Hit, Sketch, Swatch
 from proxhist_plugin import UsageError
 from proxhist_plugin.loading import Box
 from proxhist_plugin.support.threads import map_in_order
@@ -24,15 +24,26 @@ _HITS_LEFT = _MARGIN + _WIDTH + 3 * _GAP
 
 
 def contact_sheet(
-    collection: Collection, query: Any, hits: Sequence[Hit], *, box: Box | None = None
+    collection: Collection,
+    query: Any,
+    hits: Sequence[Hit],
+    *,
+    box: Box | None = None,
+    colors: ColorQuery | None = None,
 ) -> Image.Image:
-    """Draw what `collection.search(query, box=box)` returned."""
+    """Draw what `collection.search(query, box=box, colors=colors)` returned."""
+    if not all(isinstance(hit, Hit) for hit in hits):
+        raise UsageError(
+            "a sheet draws the hits of Collection.search; what rerank gives has no ids to draw by"
+        )
     if len(hits) > MAX_SHEET_HITS:
         raise UsageError(f"a sheet holds at most {MAX_SHEET_HITS} hits, not {len(hits)}")
     examples = list(query) if isinstance(query, list | tuple) else [query]
     rows = max(-(-len(hits) // _COLUMNS), len(examples))
     canvas = Canvas(_HITS_LEFT + _COLUMNS * (_WIDTH + _GAP) - _GAP + _MARGIN, _TOP + rows * _ROW)
-    canvas.text((_MARGIN, _TOP - 20), _title(query, len(examples), box), size=15)
+    title = _title(query, len(examples), box)
+    title += f", in these colors: {_title(colors, 0, None).lower()}" if colors else ""
+    canvas.text((_MARGIN, _TOP - 20), title, size=15)
     for row, example in enumerate(examples):
         area = (_MARGIN, _TOP + row * _ROW, _WIDTH, _HEIGHT + _STRIP)
         canvas.picture(area, example_picture(example, 2 * _WIDTH, collection, box))
@@ -60,6 +71,8 @@ def _draw_hit(
 
 
 def _title(query: Any, examples: int, box: Box | None) -> str:
+    if isinstance(query, Sketch):
+        return "Like this sketch"
     if not isinstance(query, ColorQuery):
         what = "this picture" if examples == 1 else "these pictures"
         return f"Like this part of {what}" if box else f"Like {what}"

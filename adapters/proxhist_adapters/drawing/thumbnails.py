@@ -7,7 +7,7 @@ from PIL import Image
 
 from proxhist_adapters.common.results import stored_palettes
 from proxhist_adapters.drawing.canvas import palette_picture
-from proxhist_index import Collection, ColorQuery, Stored, Swatch, palette
+from proxhist_index import Collection, ColorQuery, Sketch, Stored, Swatch, palette
 from proxhist_index.inputs import Id, clean_id
 from proxhist_index.sync.stamps import state_of
 from proxhist_plugin import Descriptor, ImageError, UsageError, get_extractor
@@ -53,6 +53,8 @@ def example_picture(
     if isinstance(example, ColorQuery):
         wanted = [Swatch(color.hex, share, color.text) for color, share in example.wanted]
         return palette_picture(wanted, side)
+    if isinstance(example, Sketch):
+        return example.image
     if isinstance(example, Descriptor):
         fex = collection.extractor if collection is not None else get_extractor(example.extractor)
         return palette_picture(

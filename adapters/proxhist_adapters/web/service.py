@@ -133,7 +133,7 @@ class Service:
             next_to=body.next_to,
             apart_from=body.apart_from,
             ignore_background=body.ignore_background,
-        )
+        )[0]
 
     def _with_palettes(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
         palettes = stored_palettes(self.collection, [row["id"] for row in rows])

@@ -1,8 +1,9 @@
-"""Find pictures like an example, or by their colors.
+"""Find pictures like an example or a sketch, or by their colors.
 
 examples:
   proxhist search beach.jpg --db photos.db --sheet hits.png
   proxhist search --color red:60 --color '#102040:40' --db photos.db
+  proxhist search shirt.jpg --color red --group-by sku --db shop.db
   proxhist search --next-to red white --where 'price<20' --db shop.db
 
 In a pipe, it prints one id a line. A file's id is its absolute path.
@@ -29,6 +30,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--offset", type=int, default=0, metavar="N", help="skip the first N hits")
     parser.add_argument("--max-distance", type=float, metavar="D", help="leave farther hits out")
     parser.add_argument("--exact", action="store_true", help="score every row, with no shortlist")
+    parser.add_argument("--group-by", metavar="KEY", help="one hit for each value of this key")
+    parser.add_argument(
+        "--sketch", metavar="FILE", help="colors in these places; transparent is any"
+    )
     parser.add_argument("--explain", action="store_true", help="show which colors matched which")
     options.add_sheet(parser, "draw the hits on a contact sheet")
 
@@ -39,6 +44,8 @@ def configure(parser: ArgumentParser) -> None:
     )
     options.add_box(example)
     options.add_weights(example)
+    options.add_context(example)
+    options.add_meaning(example)
 
     color = parser.add_argument_group("by color (hex, rgb() or a name; each may be repeated)")
     many: dict[str, Any] = {"action": "append", "default": []}
@@ -66,8 +73,9 @@ def run(args: Namespace, console: Console) -> None:
     where = parse_conditions(args.where)
     with Collection.open(args.db, read_only=True) as collection:
         stored = [Stored(_stored_id(collection, id_)) for id_ in args.id]
-        query = build_query(
+        query, colors = build_query(
             [*args.images, *stored],
+            args.sketch,
             colors=args.color,
             mode=args.mode,
             exclude=args.exclude,
@@ -75,6 +83,12 @@ def run(args: Namespace, console: Console) -> None:
             apart_from=args.apart_from,
             ignore_background=args.ignore_background,
         )
+        asked = {
+            "weights": args.weights,
+            "box": args.box,
+            "colors": colors,
+            "meaning": args.meaning,
+        }
         hits = collection.search(
             query,
             args.k,
@@ -82,12 +96,13 @@ def run(args: Namespace, console: Console) -> None:
             exact=args.exact,
             offset=args.offset,
             max_distance=args.max_distance,
-            weights=args.weights,
-            box=args.box,
+            context=args.context,
+            group_by=args.group_by,
+            **asked,
         )
         if args.sheet:
-            _draw(collection, query, hits, args)
-        _show(collection, query, hits, args, console)
+            _draw(collection, query, hits, colors, args)
+        _show(collection, query, hits, asked, args, console)
     if not hits:
         console.say("no picture matches")
 
@@ -98,22 +113,29 @@ def _stored_id(collection: "Collection", typed: str) -> str:
     return path if typed not in collection and path in collection else typed
 
 
-def _draw(collection: "Collection", query: Any, hits: "list[Hit]", args: Namespace) -> None:
+def _draw(
+    collection: "Collection", query: Any, hits: "list[Hit]", colors: Any, args: Namespace
+) -> None:
     from proxhist_adapters.cli.sheets import save_sheet
     from proxhist_adapters.drawing import contact_sheet
 
-    save_sheet(contact_sheet(collection, query, hits, box=args.box), args.sheet)
+    save_sheet(contact_sheet(collection, query, hits, box=args.box, colors=colors), args.sheet)
 
 
 def _show(
-    collection: "Collection", query: Any, hits: "list[Hit]", args: Namespace, console: Console
+    collection: "Collection",
+    query: Any,
+    hits: "list[Hit]",
+    asked: dict[str, Any],
+    args: Namespace,
+    console: Console,
 ) -> None:
     from proxhist_adapters.cli.showing import explanation_lines, hit_lines
     from proxhist_adapters.common.results import explanation_data, hit_data, stored_palettes
 
     ids, data = [hit.id for hit in hits], [hit_data(hit) for hit in hits]
     explained = ids if args.explain else []
-    whys = [collection.explain(query, id_, weights=args.weights, box=args.box) for id_ in explained]
+    whys = [collection.explain(query, id_, **asked) for id_ in explained]
     for row, why in zip(data, whys, strict=False):
         row["explanation"] = explanation_data(why)
 
