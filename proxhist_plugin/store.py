@@ -208,7 +208,8 @@ class Store(Protocol):
     ) -> list[tuple[Scalar, int]]:
         """The `limit` commonest of `filters.values` under a key, and how many rows have each.
 
-        Equal counts go in the order of their `filters.term`.
+        Equal counts go in the order of their `filters.term`. If over a thousand values tie for the
+        last place, any of them will do.
         """
         counts, values = Counter[str](), dict[str, Scalar]()
         for row in self.scan_info(where):

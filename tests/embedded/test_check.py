@@ -7,7 +7,7 @@ import pytest
 
 from pictures import photo
 from proxhist_index import Collection
-from proxhist_plugin import CollectionError
+from proxhist_plugin import DescriptorError
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_check_names_damaged_rows_and_they_can_be_replaced(db, cli):
     assert (status, report["rows"], report["rebuilt"]) == (1, 4, False)
     assert [damage["id"] for damage in report["damaged"]] == ["a", "b", "c"]
     with Collection.open(db) as photos:
-        with pytest.raises(CollectionError, match="descriptor of 'a' is damaged"):
+        with pytest.raises(DescriptorError, match="descriptor of 'a' is damaged"):
             photos.get(["a"])
         photos.delete(["b", "c"])
         photos.add([photo(0)], ["a"])

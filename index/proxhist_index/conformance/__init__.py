@@ -7,9 +7,10 @@ of a collection that does not exist yet.
 import pytest
 
 pytest.register_assert_rewrite(
-    *(f"{__name__}.{module}" for module in ("kit", "lifecycle", "rows", "searching"))
+    *(f"{__name__}.{module}" for module in ("filtering", "kit", "lifecycle", "rows", "searching"))
 )
 
+from proxhist_index.conformance.filtering import FilterTests  # noqa: E402
 from proxhist_index.conformance.lifecycle import LifecycleTests  # noqa: E402
 from proxhist_index.conformance.rows import RowTests  # noqa: E402
 from proxhist_index.conformance.searching import SearchTests  # noqa: E402
@@ -17,5 +18,5 @@ from proxhist_index.conformance.searching import SearchTests  # noqa: E402
 __all__ = ["StoreConformance"]
 
 
-class StoreConformance(RowTests, SearchTests, LifecycleTests):
+class StoreConformance(RowTests, FilterTests, SearchTests, LifecycleTests):
     """Override the fixture `manager` too, if the store is not installed as a plugin."""

@@ -1,6 +1,7 @@
 """Writing rows and reading them back."""
 
 import json
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,12 +11,13 @@ from proxhist_index.conformance.kit import (
     Fixtures,
     Opener,
     assert_holds,
+    derived,
     make_rows,
     put,
     scanned,
     unpacked,
 )
-from proxhist_plugin.filters import Metadata, parse_filter
+from proxhist_plugin.filters import Ids, Metadata, OneOf, Range, parse_filter
 from proxhist_plugin.store import Row, Store
 
 AWKWARD_TEXT = [
@@ -35,6 +37,9 @@ class RowTests(Fixtures):
         assert store.delete([]) == store.delete(["nobody"]) == 0
         assert store.get(["nobody"]) == [None]
         assert store.read_notes() == {}
+        assert store.keys() == store.damaged() == []
+        assert store.count_values("a") == store.browse("a", (), 0, 5) == []
+        store.erase()
         assert_holds(store, [])
 
     def test_rows_come_back_in_the_order_asked(self, store: Store) -> None:
@@ -44,12 +49,21 @@ class RowTests(Fixtures):
         assert_holds(store, rows)
 
     def test_the_same_id_replaces_the_whole_row(self, store: Store) -> None:
-        put(store, [Row("a", b"old", {"price": 5, "tags": ["x", "y"]}, "f"), Row("b", b"b", {})])
+        put(
+            store,
+            [
+                Row("a", b"old", {"price": 5, "tags": ["x", "y"]}, "f", {"width": 3}),
+                Row("b", b"b", {}),
+            ],
+        )
         put(store, [Row("a", b"new", {"size": 1})])
         assert_holds(store, [Row("a", b"new", {"size": 1}), Row("b", b"b", {})])
         assert store.count(parse_filter({"price": {"gte": 0}})) == 0
         assert store.count(parse_filter({"tags": "x"})) == 0
-        put(store, [Row("a", b"new", {})])
+        assert store.count(parse_filter({"picture.width": {"exists": True}})) == 0
+        put(store, [Row("a", b"new", {}, facts={"width": 4})])
+        assert_holds(store, [Row("a", b"new", {}, facts={"width": 4}), Row("b", b"b", {})])
+        assert store.count(parse_filter({"picture.width": 4})) == 1
         assert store.count(parse_filter({"size": 1})) == 0
 
     def test_update_changes_its_columns_alone(self, store: Store) -> None:
@@ -62,15 +76,17 @@ class RowTests(Fixtures):
         assert_holds(store, rows)
         assert scanned(store.scan(parse_filter({"n": {"gte": 0}}))) == rows[2:]
         assert scanned(store.scan(parse_filter({"shop": ["a", "b", "c"]}))) == rows[2:]
+        assert scanned(store.scan(parse_filter({"picture.width": {"lte": 1}}))) == rows[:2]
         for name, dimension in (("summary", 12), ("colors", 6)):
             sold = store.shortlist(name, np.ones(dimension, "f"), 9, parse_filter({"sold": 1}))
-            assert [id_ for id_, _, _ in unpacked([sold])] == ["00001"]
+            assert [row.id for row, _ in unpacked([sold])] == ["00001"]
 
     def test_a_deleted_row_leaves_nothing_behind(self, store: Store) -> None:
         rows = make_rows(6)
         put(store, rows)
         assert store.delete(["00005", "nobody", "00004"]) == 2
         assert store.delete(["00005"]) == 0
+        store.erase()
         assert_holds(store, rows[:4])
         later = [Row("new", b"new", {}), Row("00005", b"again", {})]
         put(store, later)
@@ -79,17 +95,23 @@ class RowTests(Fixtures):
         assert store.count(parse_filter({"n": {"gte": 0}})) == 4
 
     def test_any_text_is_an_id_a_key_and_a_value(self, store: Store) -> None:
-        rows = [Row(t, ascii(t).encode(), {"name": t, t[:50]: len(t)}, '"\\') for t in AWKWARD_TEXT]
+        rows = derived(
+            Row(t, ascii(t).encode(), {"name": t, t[:50]: len(t)}, '"\\', {"camera": t})
+            for t in AWKWARD_TEXT
+        )
         put(store, rows)
         assert_holds(store, rows)
         for row in rows:
-            where = {"name": row.id, row.id[:50]: {"gte": len(row.id)}}
-            assert scanned(store.scan(parse_filter(where))) == [row]
+            where = (OneOf("name", (row.id,)), Range(row.id[:50], len(row.id), math.inf))
+            assert scanned(store.scan(where)) == [row]
+        assert scanned(store.scan((Ids(tuple(AWKWARD_TEXT[1:])),))) == scanned([rows[1:]])
+        assert dict(store.count_values("picture.camera")) == dict.fromkeys(AWKWARD_TEXT, 1)
+        assert set(store.keys()) >= {text[:50] for text in AWKWARD_TEXT}
         store.update(AWKWARD_TEXT[::2], files=[None] * len(AWKWARD_TEXT[::2]))
         assert store.delete(AWKWARD_TEXT[1::2]) == len(rows[1::2])
         assert_holds(store, [replace(row, file=None) for row in rows[::2]])
 
-    def test_metadata_keep_their_types(self, store: Store) -> None:
+    def test_metadata_and_facts_keep_their_types(self, store: Store) -> None:
         metadata: Metadata = {
             "numbers": [1, 1.0, 0.1, -0.0, 1e300, 2**70],
             "others": [True, None, "1", [], {}],
@@ -97,11 +119,27 @@ class RowTests(Fixtures):
             "id": "mine",
             "": "long " * 4000,
         }
-        put(store, [Row("a", bytes(range(256)) * 64, metadata)])
+        put(
+            store,
+            [Row("a", bytes(range(256)) * 64, metadata, facts={"numbers": metadata["numbers"]})],
+        )
         [row] = store.get(["a"])
         assert row is not None
         assert row.descriptor == bytes(range(256)) * 64
         assert json.dumps(row.metadata, sort_keys=True) == json.dumps(metadata, sort_keys=True)
+        assert json.dumps(row.facts["numbers"]) == json.dumps(metadata["numbers"])
+
+    def test_a_damaged_row_is_named_and_handled_like_any_other(self, store: Store) -> None:
+        rows = derived([Row("a", b"", {"n": 1}), Row("b", b"b", {}), Row("c", b"", {})])
+        put(store, rows)
+        assert sorted(store.damaged()) == ["a", "c"]
+        assert scanned(store.scan()) == store.get(["a", "b", "c"]) == rows
+        store.update(["a"], metadata=[{"n": 2}])
+        assert store.get(["a"]) == [replace(rows[0], metadata={"n": 2})]
+        assert store.delete(["c"]) == 1
+        put(store, [Row("a", b"mended", {})])
+        assert store.damaged() == []
+        assert_holds(store, [Row("a", b"mended", {}), rows[1]])
 
     def test_one_call_takes_more_rows_than_a_host_does(self, store: Store) -> None:
         """Chroma takes 5,461. Rows go while the scan runs, which paging by offset gets wrong."""
@@ -130,7 +168,7 @@ class RowTests(Fixtures):
 
         def work(start: int) -> int:
             put(store, rows[start : start + 20])  # each overlaps the next
-            return len(store.shortlist("summary", np.ones(12, np.float32), 10).records)
+            return len(store.shortlist("summary", np.ones(12, np.float32), 10).records["summary"])
 
         with ThreadPoolExecutor(4) as pool:
             assert list(pool.map(work, range(0, 70, 10))) == [10] * 7

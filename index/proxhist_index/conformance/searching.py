@@ -1,6 +1,5 @@
-"""Filters and shortlists, on the seam and through `Collection`."""
+"""Shortlists, on the store itself and through `Collection`."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -13,48 +12,17 @@ from proxhist_index.conformance.kit import (
     Fixtures,
     expected,
     make_rows,
+    matching,
     put,
-    scanned,
     unpacked,
 )
 from proxhist_plugin import CollectionError
 from proxhist_plugin.color import ColorQuery
-from proxhist_plugin.filters import Metadata, matches, parse_filter
+from proxhist_plugin.filters import Metadata, parse_filter
 from proxhist_plugin.store import Row, Store
-
-_VALUES: list[Any] = [
-    *[0, -0.0, 1, 1.0, -1, 0.1, math.nextafter(0.1, 1), 2**24 + 1, 1_700_000_000_123, -1e300],
-    *[True, False, None, "1", "", "true", "a", [], ["a", "b"], [1, True], [[1]], {"v": 1}],
-]
-_FILTERS: list[Metadata] = [
-    *({"v": value} for value in (0, 1.0, True, False, "1", "", "a", 0.1, 2**24 + 1)),
-    *({"v": values} for values in ([], ["b", -1], list(range(2, 1500)) + ["a"])),  # noqa: RUF005
-    *({"v": {bound: 0.1}} for bound in ("gt", "gte", "lt", "lte")),
-    {"v": {"gte": 0, "lte": 0}},
-    {"v": {"gte": -0.0, "lte": -0.0}},
-    {"v": {"lt": 0}},
-    {"v": {"gt": 2**24, "lt": 1_700_000_000_123}},
-    {"v": {"gt": 5, "lt": 1}},
-    {"v": {"gte": 1}, "n": {"lt": 8}, "odd": True},
-    {"v": ["a", 1], "odd": False},
-    {"unknown": "a"},
-    {"unknown": {"gte": 0}},
-]
 
 
 class SearchTests(Fixtures):
-    def test_filters_mean_what_matches_says(self, store: Store) -> None:
-        metadata = [{"v": value, "n": n, "odd": n % 2 == 1} for n, value in enumerate(_VALUES)]
-        rows = [Row(f"{n:02}", bytes([n]), one) for n, one in enumerate([*metadata, {}])]
-        put(store, rows)
-        for where in map(parse_filter, _FILTERS):
-            wanted = [row for row in rows if matches(where, row.metadata)]
-            assert scanned(store.scan(where)) == wanted, where
-            assert store.count(where) == len(wanted), where
-            shortlist = store.shortlist("colors", np.ones(6, np.float32), 50, where)
-            assert unpacked([shortlist]) == expected(wanted, "colors"), where
-            assert unpacked(store.scan_records("summary", where)) == expected(wanted, "summary")
-
     def test_a_shortlist_has_the_size_asked_for_and_the_nearest_rows(self, store: Store) -> None:
         rows = make_rows(700)
         put(store, rows)
@@ -65,25 +33,27 @@ class SearchTests(Fixtures):
             (60, {"shop": "b"}),
             (60, {"rare": True}),
             (60, {"n": {"gte": 600}}),
+            (60, {"$or": [{"picture.width": {"lt": 90}}, {"rare": True}], "shop": {"not": "a"}}),
         ]
         for name, space in SCHEMA.spaces.items():
             query = np.random.default_rng(0).normal(size=space.dimension).astype(np.float32)
             for size, given in cases:
                 where = parse_filter(given)
-                able = [row for row in rows if matches(where, row.metadata)]
-                vectors = SCHEMA.project([row.descriptor for row in able])[name].vectors
+                able = matching(rows, where)
+                vectors = SCHEMA.derive(able).spaces[name].vectors
                 nearest = {able[n].id for n in np.argsort(-vectors @ query)[:size]}
-                found = unpacked([store.shortlist(name, query, size, where)])
-                ids = {id_ for id_, _, _ in found}
+                also = [other for other in SCHEMA.spaces if other != name and size == 60]
+                found = unpacked([store.shortlist(name, query, size, where, also)])
+                ids = {row.id for row, _ in found}
                 assert len(found) == len(ids) == len(nearest), (name, size, given)
-                assert found == expected((row for row in able if row.id in ids), name)
+                assert found == expected((row for row in able if row.id in ids), [name, *also])
                 assert len(ids & nearest) >= int(0.9 * len(nearest)), (name, size, given)
 
     def test_equal_vectors_do_not_cut_a_shortlist_short(self, store: Store) -> None:
         """Copies of one picture leave parts of a graph index out of reach."""
         put(store, [Row(str(n), bytes([n % 2]), {}) for n in range(400)])
         found = unpacked([store.shortlist("summary", np.ones(12, np.float32), 390)])
-        assert len({id_ for id_, _, _ in found}) == len(found) == 390
+        assert len({row.id for row, _ in found}) == len(found) == 390
 
     def test_search_through_a_collection(self, db: Any, manager: pluggy.PluginManager) -> None:
         pictures = [_patches(n) for n in range(24)]
@@ -103,7 +73,9 @@ class SearchTests(Fixtures):
                     wanted = pytest.approx([distances[n] for n in best], abs=1e-5)
                     assert [hit.distance for hit in hits] == wanted
 
-            assert photos.search(ColorQuery("red"), k=3)[0].id == "picture 9"
+            red = photos.search(ColorQuery("red"), k=3)[0]
+            assert (red.id, red.picture["color"], red.picture["width"]) == ("picture 9", "red", 32)
+            assert "picture 9" in [item.id for item in photos.items({"picture.color": "red"})]
             even = [
                 photos.search(ColorQuery("red"), where={"odd": 0}, exact=e) for e in (False, True)
             ]
