@@ -22,7 +22,7 @@ Scalar = str | int | float | bool
 
 FACT = "picture."  # what a fact's key starts with
 FOLDER = FACT + "folder"
-MAX_DEPTH = 16  # of "$or" and "$not" within each other
+MAX_DEPTH = 16  # of "$and", "$or" and "$not" within each other
 _BOUNDS = ("gt", "gte", "lt", "lte")
 _AS_DATE = "\0date"
 
@@ -160,7 +160,7 @@ def parse_filter(where: Where, depth: int = 0) -> Filter:
     if not isinstance(where, Mapping) or not all(isinstance(key, str) for key in where):
         raise UsageError(f"a filter maps metadata keys to values, as in {{'shop': 'a'}}: {where!r}")
     if depth > MAX_DEPTH:
-        raise UsageError(f"a filter may nest $or and $not at most {MAX_DEPTH} deep")
+        raise UsageError(f"a filter may nest $and, $or and $not at most {MAX_DEPTH} deep")
     return tuple(c for key, wanted in where.items() for c in _conditions(key, wanted, depth + 1))
 
 
@@ -169,6 +169,8 @@ def _conditions(key: str, wanted: Any, depth: int) -> Filter:
         return (Not(parse_filter(wanted, depth)),)
     if key == "$or":
         return (AnyOf(tuple(parse_filter(option, depth) for option in _listed(wanted))),)
+    if key == "$and":
+        return tuple(c for part in _listed(wanted) for c in parse_filter(part, depth))
     if key == "$ids":
         return (Ids(tuple(str(id_) for id_ in _one_of(key, wanted).values)),)
     if not isinstance(wanted, Mapping):

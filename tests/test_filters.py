@@ -1,12 +1,15 @@
 import math
+from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from proxhist_plugin import UsageError
-from proxhist_plugin.filters import OneOf, Range, matches, parse_filter
+from proxhist_plugin.filters import OneOf, Range, fields, matches, parse_filter
 
 ROW = {"shop": "a", "sku": "0042", "price": 20, "new": True, "tags": ["red", 7], "none": None}
+FACTS = {"folder": "/photos/2020", "taken": "2020-06-30T23:59:59"}
 
 
 @pytest.mark.parametrize(
@@ -26,10 +29,28 @@ ROW = {"shop": "a", "sku": "0042", "price": 20, "new": True, "tags": ["red", 7],
         ({"price": {"gt": 20}}, False),
         ({"sku": {"gt": 0}}, False),
         ({"absent": {"lt": 1}}, False),
+        ({"shop": {"not": ["a", "b"]}}, False),
+        ({"absent": {"not": "a"}, "tags": {"not": "blue"}}, True),
+        ({"none": {"exists": False}, "tags": {"exists": True}}, True),
+        ({"$or": [{"shop": "b"}, {"price": 20}]}, True),
+        ({"$or": []}, False),
+        ({"$and": [{"tags": "red"}, {"tags": "blue"}]}, False),
+        ({"$not": {"shop": "a", "price": 21}}, True),
+        ({"$ids": [7, "x"]}, True),
+        ({"$ids": "77"}, False),
+        ({"picture.folder": Path("/photos")}, True),
+        ({"picture.folder": "/photos/2020/"}, True),
+        ({"picture.folder": "/photos/20"}, False),
+        ({"picture.taken": {"gte": "2020", "lte": "2020-06"}}, True),
+        ({"picture.taken": {"lte": date(2020, 6, 30)}}, True),
+        ({"picture.taken": {"gt": "2020-06"}}, False),
+        ({"picture.taken": {"lt": "2020-06-30"}}, False),
+        ({"picture.taken": {"gt": "2020-07-01T01:00+02:00"}}, True),
+        ({"picture.taken": {"gt": 2019}}, False),
     ],
 )
 def test_what_a_filter_means(where, expected):
-    assert matches(parse_filter(where), ROW) is expected
+    assert matches(parse_filter(where), "7", fields(ROW, FACTS)) is expected
 
 
 def test_a_filter_is_parsed_to_data():
@@ -40,7 +61,18 @@ def test_a_filter_is_parsed_to_data():
 
 @pytest.mark.parametrize(
     "where",
-    ["shop = 'a'", {1: 2}, {"a": None}, {"a": math.nan}, {"a": {"$gt": 1}}, {"a": {"gt": "x"}}],
+    [
+        "shop = 'a'",
+        {1: 2},
+        {"a": None},
+        {"a": math.nan},
+        {"a": {"$gt": 1}},
+        {"a": {"gt": "x"}},
+        {"a": {"gt": "2020-13"}},
+        {"a": {"gt": 1, "lt": "2020-06"}},
+        {"a": {"exists": "no"}},
+        {"$or": ["a"]},
+    ],
 )
 def test_a_bad_filter_is_refused(where):
     with pytest.raises(UsageError):

@@ -81,7 +81,8 @@ def add_where(parser: ArgumentParser) -> None:
         metavar="FILTER",
         action="append",
         default=[],
-        help="on metadata: shop=a, size=s,m, 'price>=10' or a JSON object; all must hold",
+        help="shop=a, size=s,m, 'price>=10', 'picture.taken>=2020-06', 'shop!=a', no:price, id:a,b;"
+        " joined by 'and' or 'or'; or a JSON object; if repeated, all must hold",
     )
 
 

@@ -1,7 +1,8 @@
 """Verify a collection and rebuild its caches.
 
 It reads every row and descriptor and, if all are sound, makes the vectors,
-records and indexes again. No row is changed. Exit status 1 means damage.
+records and indexes again. Nothing that you stored is changed. Exit status 1
+means damage.
 """
 
 import dataclasses
@@ -20,7 +21,8 @@ def run(args: Namespace, console: Console) -> int:
     from proxhist_index import Collection
     from proxhist_index.embedded.check import check
 
-    with Collection.open(args.db, read_only=True) as collection, console.progress("rows") as bar:
+    # Not read-only, so that a host's table from an earlier release is upgraded.
+    with Collection.open(args.db, create=False) as collection, console.progress("rows") as bar:
         report = check(collection, bar.update)
 
     def lines() -> Iterator[str]:
@@ -28,7 +30,7 @@ def run(args: Namespace, console: Console) -> int:
         if report.damaged:
             yield (
                 f"{len(report.damaged):,} of {report.rows:,} rows are damaged: "
-                "remove them with `proxhist remove`, add them again, and check once more"
+                "index or add their pictures again, or remove them, and check once more"
             )
         else:
             yield f"{report.rows:,} rows are sound" + ("; caches rebuilt" if report.rebuilt else "")

@@ -17,6 +17,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
+    from proxhist_adapters.cli.filtering import say_hint
     from proxhist_adapters.common.conditions import parse_conditions
     from proxhist_index import Collection
     from proxhist_index.duplicates import DEFAULT_THRESHOLD
@@ -24,6 +25,7 @@ def run(args: Namespace, console: Console) -> None:
     where = parse_conditions(args.where)
     threshold = DEFAULT_THRESHOLD if args.threshold is None else args.threshold
     with Collection.open(args.db, read_only=True) as collection:
+        say_hint(collection, where, console)
         groups = collection.duplicates(where, threshold=threshold, workers=args.workers)
     console.result(groups, lambda: [line for group in groups for line in ("", *group)][1:])
     console.say(f"groups of copies: {len(groups):,}, at a threshold of {threshold:g}")

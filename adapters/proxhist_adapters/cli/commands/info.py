@@ -5,6 +5,12 @@ from argparse import ArgumentParser, Namespace
 from proxhist_adapters.cli import options
 from proxhist_adapters.cli.console import Console
 
+_PARTS = {
+    "descriptor": "a sound descriptor",
+    "sketch": "the color grid that a sketch needs",
+    "embedding": "an embedding",
+}
+
 
 def configure(parser: ArgumentParser) -> None:
     options.add_db(parser)
@@ -16,6 +22,9 @@ def run(args: Namespace, console: Console) -> None:
 
     with Collection.open(args.db, read_only=True) as collection:
         data = {"location": collection.store.location, **collection_data(collection)}
+        kept = collection.embedding
+        data["embedding"] = kept and {key: kept[key] for key in ("name", "dimension")}
+        data |= {"keys": collection.keys(), "lacking": collection.lacking()}
     settings = " ".join(f"{key}={value}" for key, value in data["settings"].items())
     rows = {
         "collection": data["location"],
@@ -24,5 +33,12 @@ def run(args: Namespace, console: Console) -> None:
         "settings": settings or "none",
         "capabilities": ", ".join(data["capabilities"]) or "none",
         "summary": f"{data['summary_length']} numbers, version {data['summary_version']}",
+        "embedding": f"{kept['name'] or 'your own'}, {kept['dimension']} numbers"
+        if kept
+        else "none",
+        "keys": ", ".join(data["keys"]) or "none",
     }
-    console.result(data, lambda: (f"{name:14}{value}" for name, value in rows.items()))
+    lines = [f"{name:14}{value}" for name, value in rows.items()]
+    for part, count in data["lacking"].items():
+        lines.append(f"{'lacking':14}{count:,} without {_PARTS.get(part, part)}: index them again")
+    console.result(data, lambda: lines)

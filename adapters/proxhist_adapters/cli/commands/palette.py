@@ -23,6 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
+    from proxhist_adapters.cli.filtering import say_hint
     from proxhist_adapters.common.conditions import parse_conditions
     from proxhist_adapters.common.results import palette_data
     from proxhist_index import Collection, palette
@@ -31,7 +32,8 @@ def run(args: Namespace, console: Console) -> None:
     how = {"ignore_background": args.ignore_background, "max_colors": args.max_colors}
     if args.db is not None:
         with Collection.open(args.db, read_only=True) as collection:
-            swatches = collection.palette(parse_conditions(args.where), **how)
+            say_hint(collection, where := parse_conditions(args.where), console)
+            swatches = collection.palette(where, **how)
     elif args.where:
         raise UsageError("--where filters a collection, so it needs --db in place of a picture")
     else:

@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
+    from proxhist_adapters.cli.filtering import refuse_mistyped_negation, say_hint
     from proxhist_adapters.common.conditions import parse_conditions
     from proxhist_index import Collection
     from proxhist_index.sync import remove_paths
@@ -33,6 +34,8 @@ def run(args: Namespace, console: Console) -> None:
     targets = with_standard_input(args.targets) if args.targets else None
     where = parse_conditions(args.where)
     with Collection.open(args.db, create=False, read_only=args.dry_run) as collection:
+        refuse_mistyped_negation(collection, where)
+        say_hint(collection, where, console)
         report = remove_paths(
             collection, targets, where=where, forget=args.forget, dry_run=args.dry_run
         )

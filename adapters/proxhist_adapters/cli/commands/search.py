@@ -66,12 +66,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
+    from proxhist_adapters.cli.filtering import say_hint
     from proxhist_adapters.common.conditions import parse_conditions
     from proxhist_adapters.common.queries import build_query
     from proxhist_index import Collection, Stored
 
     where = parse_conditions(args.where)
     with Collection.open(args.db, read_only=True) as collection:
+        say_hint(collection, where, console)
         stored = [Stored(_stored_id(collection, id_)) for id_ in args.id]
         query, colors = build_query(
             [*args.images, *stored],
