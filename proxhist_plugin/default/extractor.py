@@ -1,12 +1,13 @@
 """`proxhist`, the default extractor: the paper's pipeline, with soft matching."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from proxhist_plugin.compiled import frozen
-from proxhist_plugin.composition import Compositions
+from proxhist_plugin.composition import THUMBNAIL, Compositions, Grids, coarser
 from proxhist_plugin.default import layout
 from proxhist_plugin.default.landmarks import SUMMARY_LENGTH, summaries
 from proxhist_plugin.default.measure import SIDE, measure
@@ -34,6 +35,7 @@ class Settings:
 
 class ProxhistExtractor(Extractor):
     name = "proxhist"
+    format_version = 2
     summary_version = f"1-{checksum_of([TABLES])}"
     summary_length = SUMMARY_LENGTH
     shortlist_floor = 300
@@ -46,11 +48,26 @@ class ProxhistExtractor(Extractor):
         return tuple(tables().placement.mix.tolist())
 
     def measure(self, picture: Picture) -> Measurements:
+        out = np.zeros(1, self.layout)
+        self._fill(picture, 0.0, out)  # a picture squeezed to a square does not tell its aspect
+        return out
+
+    def measure_many(
+        self, pictures: Sequence[Picture], sizes: Sequence[tuple[int, int]]
+    ) -> Measurements:
+        out = np.zeros(len(pictures), self.layout)
+        for n, (picture, (width, height)) in enumerate(zip(pictures, sizes, strict=True)):
+            self._fill(picture, width / height, out[n : n + 1])
+        return out
+
+    def _fill(self, picture: Picture, aspect: float, out: Measurements) -> None:
         if picture.shape != (SIDE, SIDE, 4):
             raise UsageError(f"measure takes what load(source, {SIDE}) returns; or call extract")
-        out, s = np.zeros(1, self.layout), self.settings
-        measure(frozen(picture), s.t_s, s.t_a, s.t_w, s.ignore_background, out)
-        return out
+        s = self.settings
+        measure(frozen(picture), aspect, s.t_s, s.t_a, s.t_w, s.ignore_background, out)
+
+    def upgrades(self) -> Mapping[int, Callable[[bytes], bytes]]:
+        return {1: layout.from_format_1}
 
     def is_sound(self, measurements: Measurements) -> bool:
         return bool(measurements["weight"][:, 0].all())
@@ -85,7 +102,14 @@ class ProxhistExtractor(Extractor):
             proximity=np.square(roots, out=roots),
             place=layout.values_of(measurements, "radius", "xy"),
             chroma_spread=layout.values_of(measurements, "chroma spread", "chroma spread")[:, 0],
-            thumbnail=measurements["thumbnail"].copy(),
+            thumbnail=(coarser(measurements["brightness"], THUMBNAIL) + 0.5).astype(np.uint8),
+            grids=Grids(
+                present=measurements["has_grids"] > 0,
+                aspect=measurements["aspect"],
+                brightness=measurements["brightness"],
+                rgb=measurements["color_grid"],
+                packed_alpha=measurements["alpha"],
+            ),
         )
 
     def match_colors(self, a: Descriptor, b: Descriptor) -> tuple[Floats, Floats, Floats]:

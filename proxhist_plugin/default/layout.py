@@ -3,7 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_plugin.composition import BAND_EDGES, MAX_COLORS, THUMBNAIL
+from proxhist_plugin.composition import (
+    ALPHA_GRID,
+    BAND_EDGES,
+    BRIGHTNESS_GRID,
+    COLOR_GRID,
+    MAX_COLORS,
+    THUMBNAIL,
+    coarser,
+)
 from proxhist_plugin.default.grain import CHROMA_SCALES, CHROMA_VALUES, LUMA_SCALES, STENCIL
 
 BANDS = len(BAND_EDGES) - 1
@@ -43,7 +51,16 @@ LAYOUT = np.dtype(
         ("backdrop", "u1", (MAX_COLORS,)),  # share of the color, times 255
         ("properties", "u1", (len(PROPERTIES), MAX_COLORS)),
         ("proximity", "u1", (BANDS, MAX_COLORS, MAX_COLORS)),  # [band, j, i]: 255 √(j around i)
-        ("thumbnail", "u1", (THUMBNAIL, THUMBNAIL)),
+        # Format 1 ended here, with a thumbnail. `Grids` describes the next five.
+        ("aspect", "<f4"),
+        ("brightness", "u1", (BRIGHTNESS_GRID, BRIGHTNESS_GRID)),
+        ("color_grid", "u1", (COLOR_GRID, COLOR_GRID, 3)),
+        ("alpha", "u1", (ALPHA_GRID, ALPHA_GRID // 2)),
+        ("has_grids", "u1"),
+        (
+            "orientation",
+            "u1",
+        ),  # in which the fields from rgb to proximity were measured; see `walk`
     ]
 )
 
@@ -52,3 +69,16 @@ def values_of(measurements: NDArray[np.void], first: str, last: str) -> NDArray[
     """(n, properties, colors) the properties from `first` to `last`, in their own units."""
     rows = slice(NAMES.index(first), NAMES.index(last) + 1)
     return measurements["properties"][:, rows] * STEP[rows, None] + LOWEST[rows, None]
+
+
+_SHARED_BYTES = 2640  # formats 1 and 2 both begin with the fields from rgb to proximity
+
+
+def from_format_1(payload: bytes) -> bytes:
+    """The same measurements in format 2, with opaque, gray grids that repeat the thumbnail."""
+    thumbnail = np.frombuffer(payload, np.uint8, offset=_SHARED_BYTES).reshape(THUMBNAIL, THUMBNAIL)
+    upgraded = bytearray(payload[:_SHARED_BYTES].ljust(LAYOUT.itemsize, b"\0"))
+    (own,) = np.frombuffer(upgraded, LAYOUT)
+    own["brightness"], own["alpha"] = thumbnail.repeat(2, axis=0).repeat(2, axis=1), 255
+    own["color_grid"] = coarser(thumbnail[None], COLOR_GRID)[0, ..., None] + 0.5
+    return bytes(upgraded)

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from proxhist_plugin.color_spaces import Colors, damped_lab
 from proxhist_plugin.compiled import kernel
-from proxhist_plugin.composition import BAND_EDGES, GRID, MAX_COLORS, THUMBNAIL
+from proxhist_plugin.composition import BAND_EDGES, GRID, MAX_COLORS
 from proxhist_plugin.default.backdrop import backdrop
-from proxhist_plugin.default.grain import GRAIN_VALUES, grain, luma
+from proxhist_plugin.default.grain import GRAIN_VALUES, grain
+from proxhist_plugin.default.grids import fill_grids
 from proxhist_plugin.default.layout import BANDS, LOWEST, RGB_SCALE, STEP, WEIGHT_SCALE
 from proxhist_plugin.default.orientation import least_orientation, walk
 from proxhist_plugin.dominant_colors import (
@@ -52,6 +53,7 @@ _LANE_NUMBERS = np.arange(MAX_COLORS, dtype=np.float32)
 @kernel
 def measure(
     picture: NDArray[np.uint8],
+    aspect: float,
     t_s: float,
     t_a: float,
     t_w: float,
@@ -62,7 +64,8 @@ def measure(
     words, own = picture.reshape(-1).view(np.uint32), out[0]
     orientation = least_orientation(words, SIDE)
     corners, blocks = _blocks(words, orientation)
-    _thumbnail(blocks, orientation, own.thumbnail)
+    own.aspect, own.orientation = aspect, orientation
+    fill_grids(picture, own)
     pixels = blocks.reshape(-1).view(np.uint8).reshape(GRID, GRID, 4)
     behind = backdrop(pixels)
     if ignore_background:
@@ -113,23 +116,6 @@ def _blocks(words: Words, orientation: int) -> tuple[Words, Words]:
                 mean |= np.uint32(level << shift)
             blocks[y, x] = mean | (0xFF000000 if seen else 0)
     return corners, blocks
-
-
-@kernel
-def _thumbnail(blocks: Words, orientation: int, out: NDArray[np.uint8]) -> None:
-    """Mean luma, turned back upright. Transparent blocks count as middle gray."""
-    start, down, across = walk(orientation, THUMBNAIL)
-    span, columns = GRID // THUMBNAIL, np.empty(GRID, np.float32)
-    for y in range(THUMBNAIL):
-        columns[:] = 0
-        for row in range(y * span, (y + 1) * span):
-            for x in range(GRID):
-                level = luma(blocks[row, x])
-                columns[x] += level if level >= 0 else _F(128)
-        for x in range(THUMBNAIL):
-            at = start + y * down + x * across
-            level = total(load(columns, x * span, 4)) / span**2
-            out[at // THUMBNAIL, at % THUMBNAIL] = int(level + 0.5)
 
 
 @kernel

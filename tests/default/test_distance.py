@@ -56,7 +56,7 @@ def test_a_file_gives_the_same_few_bytes_with_any_number_of_workers(fex, tmp_pat
     for seed, path in enumerate(paths):
         Image.fromarray(photo(seed)).save(path)
     alone = [fex.to_bytes(fex.extract(path)) for path in paths]
-    assert max(map(len, alone)) <= 3072
+    assert max(map(len, alone)) <= 4096
     for workers in (1, 2, 7):
         assert [fex.to_bytes(d) for d in fex.extract_many(paths, workers=workers)] == alone
 

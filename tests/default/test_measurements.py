@@ -108,3 +108,35 @@ def test_a_drawing_reads_back_as_it_was_drawn(fex):
     thumbnail = np.full((16, 16), 255)
     thumbnail[:4, :8] = 60
     assert (seen.thumbnail[0] == thumbnail).all()
+
+
+def test_grids_agree_with_their_slow_twin(fex, picture):
+    def means(plane, side):
+        return plane.reshape(side, 128 // side, side, 128 // side, -1).mean((1, 3)).squeeze()
+
+    grids, visible = fex.compositions(fex.measure(picture)).grids, picture[..., 3] > 0
+    luma = np.where(visible, picture[..., :3] @ LUMA, 128)
+    rgb = means(picture[..., :3], 8) / np.maximum(means(visible, 8), 1e-9)[..., None]
+    np.testing.assert_allclose(grids.brightness[0], means(luma, 32), atol=0.501)
+    np.testing.assert_allclose(grids.rgb[0], rgb, atol=0.501)
+    np.testing.assert_allclose(grids.alpha()[0], means(visible, 16), atol=0.501 / 15)
+    np.testing.assert_allclose(grids.alpha(8)[0], means(visible, 8), atol=0.501 / 15)
+
+
+def test_a_descriptor_knows_which_way_is_up(fex):
+    drawing = flat((230, 200, 140, 255), (64, 96))
+    drawing[:16], drawing[:, 72:] = (20, 90, 220, 255), 0
+    descriptor = fex.extract(drawing)
+    grids = fex.compositions(fex.unpack([descriptor])).grids
+    assert (grids.present.tolist(), grids.aspect.tolist()) == ([True], [1.5])
+    assert grids.rgb[0, :, 0].tolist() == [[20, 90, 220]] * 2 + [[230, 200, 140]] * 6
+    assert grids.alpha(8)[0, 0].tolist() == [1, 1, 1, 1, 1, 1, 0, 0]
+    assert len(descriptor.to_bytes()) <= 4096
+
+
+def test_the_stored_orientation_is_the_one_that_was_measured(fex, picture):
+    turns = [np.rot90(p, n).copy() for p in (picture, picture[::-1]) for n in range(4)]
+    y, x = np.indices((128, 128))
+    for turn in turns:
+        start, down, across = walk(int(fex.measure(turn)["orientation"][0]), 128)
+        assert (turn.reshape(-1, 4)[start + y * down + x * across] == oriented(picture)).all()
