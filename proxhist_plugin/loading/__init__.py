@@ -36,6 +36,8 @@ __all__ = [
 
 ChannelOrder = Literal["rgb", "bgr"]
 
+_IN_MEMORY = (np.ndarray, Image.Image)
+
 
 def decode(
     source: Source, least: int, *, channel_order: ChannelOrder = "rgb", box: Box | None = None
@@ -52,7 +54,7 @@ def decode(
     extent = min(box[2] - box[0], box[3] - box[1]) if box else None
     try:
         content = content_of(source)
-        if isinstance(content, np.ndarray | Image.Image):
+        if isinstance(content, _IN_MEMORY):
             raster = _from_memory(content, channel_order)
         else:
             with content:
@@ -69,7 +71,7 @@ def decode_frames(source: Source, least: int) -> Iterator[Decoded]:
     """
     try:
         content = content_of(source)
-        if isinstance(content, np.ndarray | Image.Image):
+        if isinstance(content, _IN_MEMORY):
             yield Decoded(source, _from_memory(content, "rgb"))
             return
         with content:

@@ -66,10 +66,12 @@ def _iso_date(written: str) -> str | None:
     """None also for the zeros or blanks of a camera whose clock was never set."""
     if not (match := _DATE.match(written)):
         return None
+    iso = f"{match[1]}-{match[2]}-{match[3]}T{match[4]}"
     try:
-        return datetime.fromisoformat("{}-{}-{}T{}".format(*match.groups())).isoformat()
+        datetime.fromisoformat(iso)
     except ValueError:
         return None
+    return iso
 
 
 @lru_cache(maxsize=256)

@@ -5,6 +5,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 from proxhist_plugin.errors import MissingExtraError
 
 MAX_PIXELS = 250_000_000
@@ -85,6 +87,11 @@ def check_size(width: int, height: int) -> None:
         )
     if not width * height:
         raise Refusal("the picture has no pixels")
+
+
+def check_memory(size: int) -> None:
+    """Raise MemoryError now, for a decoder that would end the process or blame the file."""
+    np.empty(size, np.uint8)  # never touched, so it costs nothing
 
 
 def import_extra(extra: str, name: str) -> Any:

@@ -69,16 +69,17 @@ def _are_widened(values: NDArray[Any]) -> bool:
 
 def _float_levels(values: NDArray[Any]) -> Pixels:
     """White is 1, with highlights beyond it; or 255, if much of the picture lies over 1."""
-    values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=1, neginf=0)
-    if np.count_nonzero(values > 1) > _HIGHLIGHTS * np.count_nonzero(values):
-        if values.max() > 256:
-            raise _unknown_white(values)
-        values /= 255
-    return to_uint8(values.clip(0, 1, out=values))
+    is_over_1 = np.count_nonzero(values > 1) > _HIGHLIGHTS * np.count_nonzero(values > 0)
+    if is_over_1 and np.nanmax(values) > 256:
+        raise _unknown_white(values)
+    white, levels = 255 if is_over_1 else 1, np.empty(values.shape, np.uint8)
+    for row, out in zip(values, levels, strict=True):  # whole copies would take 12 bytes a pixel
+        out[:] = np.rint(np.fmax(row, 0).clip(max=white) * np.float32(255 / white))  # NaN gives 0
+    return levels
 
 
 def _unknown_white(values: NDArray[Any]) -> Refusal:
     return Refusal(
-        f"its values, from {values.min():g} to {values.max():g}, do not tell which is white; "
-        "save it with 8 or 16 bits"
+        f"its values, from {np.nanmin(values):g} to {np.nanmax(values):g}, "
+        "do not tell which is white; save it with 8 or 16 bits"
     )

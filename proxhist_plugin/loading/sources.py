@@ -50,9 +50,9 @@ def _lock_for(shared: object) -> threading.Lock:
 
 def content_of(source: Source) -> IO[bytes] | Image.Image | NDArray[Any]:
     """A file of our own to decode and close, a decoded image, or an array."""
-    if isinstance(source, bytes | bytearray | memoryview):
+    if isinstance(source, (bytes, bytearray, memoryview)):
         return io.BytesIO(source)
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, (str, os.PathLike)):
         return open_picture(source)
     if isinstance(source, Image.Image):
         return _content_of_image(source)

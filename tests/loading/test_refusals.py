@@ -1,10 +1,15 @@
 """What cannot be read costs one line that names the cause."""
 
+import io
 import itertools
+import resource
 import struct
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from loading.files import ORANGE, color, dng, png, psd, tiff
@@ -148,3 +153,36 @@ def test_pillows_own_lower_limit_does_not_apply(encode, monkeypatch, format, mod
     file = encode(Image.new(mode, (64, 64), "white"), format)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     assert color(file) == [255] * 3
+
+
+def claiming(encode, format, side):
+    """A small file whose header states a large picture."""
+    pixels = flat(ORANGE)
+    if format in ("DNG", "planar TIFF"):
+        file = io.BytesIO(WRITERS[format](pixels))
+        with tifffile.TiffFile(file) as opened:
+            page = opened.pages[0].pages[0] if format == "DNG" else opened.pages[0]
+            for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
+                page.tags[tag].overwrite(side)
+        return file.getvalue()
+    if format == "JXL":
+        return b"\xff\x0a" + (2 << 1 | side - 1 << 3 | 1 << 21).to_bytes(8, "little")
+    if format == "PPM":
+        return b"P6 %d %d 255 " % (side, side)
+    file = psd(pixels) if format == "PSD" else encode(pixels, format, no_jp2=True)
+    size = "<HH" if format == "TGA" else ">II"
+    return file.replace(struct.pack(size, 64, 64), struct.pack(size, side, side))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps the address space")
+@pytest.mark.parametrize("format", ["JXL", "JPEG2000", "PPM", "TGA", *WRITERS])
+def test_a_lack_of_memory_is_not_blamed_on_the_file(encode, format):
+    file, before = claiming(encode, format, 15_000), resource.getrlimit(resource.RLIMIT_AS)
+    load(dng(flat(ORANGE)), 8)  # its library is not yet imported
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + 10**8, before[1]))
+    try:
+        with pytest.raises(ImageError, match=r"^bytes: there is not enough memory to decode it$"):
+            load(file, 4000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)

@@ -1,13 +1,13 @@
 """JPEG. One call into Pillow decodes a whole file, free of the GIL.
 
-The header is read here: Pillow's reader is Python too, and holds the GIL several times as long.
+The header is read here: Pillow's reader is Python too, and holds the GIL for longer.
 """
 
 import re
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from typing import IO
 
 import numpy as np
@@ -18,10 +18,12 @@ from proxhist_plugin.loading.pillow_images import blank
 from proxhist_plugin.loading.raster import ColorSpace, Need, Raster
 from proxhist_plugin.loading.shrink import Pixels
 
-# A marker that starts a segment, and the segment's length. Coded data holds no such bytes.
-_SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(.)(.)", re.DOTALL)
+# A segment starts with 0xFF, a marker and its length. Coded data holds no such bytes.
+_MARKERS = {*range(0xC0, 0xD0), *range(0xDA, 0xFF)}
+_MARKER = re.compile(b"\xff[%b]" % bytes(_MARKERS))
 _SCAN, _TABLES, _EXIF, _PROFILE = 0xDA, 0xDB, 0xE1, 0xE2
 _FRAMES = {*range(0xC0, 0xD0)} - {0xC4, 0xC8, 0xCC}
+_WANTED = {_SCAN, _TABLES, _EXIF, _PROFILE, *_FRAMES}
 _PROGRESSIVE, _LOSSLESS = 2, 3  # the low two bits of a frame's marker
 _END = b"\xff\xd9"
 
@@ -84,32 +86,42 @@ def from_bytes(data: bytes, need: Need) -> Raster:
 def _read_header(data: bytes) -> _Header:
     header = _Header()
     for marker, start, end in _segments(data):
-        if marker == _TABLES and data[start : start + 1] == b"\0":  # table 0, in 8 bits
-            header.loss = sum(data[start + 1 : start + 65]) / 64
-        elif marker == _TABLES and data[start : start + 1] == b"\x10":  # in 16 bits
-            header.loss = float(np.frombuffer(data, ">u2", 64, start + 1).mean())
-        elif marker in _FRAMES:
+        if marker == _SCAN:
+            if len(header.frame) < 6:
+                raise damaged("JPEG", "it states no size")
+            return header
+        if marker in _FRAMES:
             header.frame, header.coding = data[start:end], marker & 3
+        elif marker == _TABLES:
+            header.loss = header.loss or _mean_step(data[start:end])
         elif marker == _EXIF and data.startswith(b"Exif\0\0", start):
             header.exif += data[start + 6 : end]
         elif marker == _PROFILE and data.startswith(b"ICC_PROFILE\0", start):
             header.profile_parts.append(data[start + 12 : end])  # each starts with its number
-        elif marker == _SCAN:
-            if len(header.frame) < 6:
-                raise damaged("JPEG", "it states no size")
-            return header
     raise cut_off("JPEG")
 
 
 def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
-    """Each whole segment's marker, and where its content starts and ends."""
-    end = 0
-    while match := _SEGMENT.search(data, end):
-        start = match.end()
-        end = start + max((data[start - 2] << 8 | data[start - 1]) - 2, 0)
-        if end > len(data):
-            return
-        yield data[start - 3], start, end
+    """The marker of each whole segment that matters, and where its content starts and ends."""
+    at, last = 2, len(data) - 4
+    while at <= last:
+        marker = data[at + 1]
+        if data[at] != 0xFF or marker not in _MARKERS:  # padding, junk or coded data
+            if not (match := _MARKER.search(data, at)):
+                return
+            at = match.start()
+            continue
+        start, at = at + 4, at + 2 + (data[at + 2] << 8 | data[at + 3])
+        if marker in _WANTED and start <= at <= last + 4:
+            yield marker, start, at
+
+
+@lru_cache(maxsize=64)
+def _mean_step(tables: bytes) -> float:
+    """Of the first quantization table, which is that of brightness. It has 8 or 16 bits."""
+    kind = np.dtype(">u2" if tables[:1] >= b"\x10" else "u1")
+    is_whole = len(tables) > 64 * kind.itemsize
+    return float(np.frombuffer(tables, kind, 64, 1).mean()) if is_whole else 0.0
 
 
 def _decode(

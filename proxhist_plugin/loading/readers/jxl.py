@@ -5,7 +5,7 @@ from typing import IO
 import numpy as np
 
 from proxhist_plugin.loading.exif import read_exif
-from proxhist_plugin.loading.formats import check_size, cut_off, damaged, import_extra
+from proxhist_plugin.loading.formats import check_memory, check_size, cut_off, damaged, import_extra
 from proxhist_plugin.loading.raster import LOSSY, Need, Raster
 from proxhist_plugin.loading.readers import jpeg
 from proxhist_plugin.loading.readers.iso_media import find_atom
@@ -23,8 +23,7 @@ def read(file: IO[bytes], need: Need) -> Raster:
     data = file.read()
     width, height = _stated_size(data)  # the library tells it only after decoding
     check_size(width, height)
-    # It also ends the process if memory runs out. Asking for as much first raises MemoryError.
-    np.empty(width * height * _BYTES_A_PIXEL, np.uint8)
+    check_memory(width * height * _BYTES_A_PIXEL)
     try:
         holds_jpeg, info, decoded, profile, _ = library.Decoder(num_threads=0)(data)
     except RuntimeError as error:

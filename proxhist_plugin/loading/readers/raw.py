@@ -1,12 +1,13 @@
 """Camera raw files, through rawpy: the camera's own large preview, or else a quick development."""
 
 import io
+import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import IO, Any
 
 from proxhist_plugin.loading.exif import NO_EXIF, Exif, exif_of_tiff, read_exif
-from proxhist_plugin.loading.formats import Refusal, check_size, damaged, import_extra
+from proxhist_plugin.loading.formats import Refusal, check_memory, check_size, damaged, import_extra
 from proxhist_plugin.loading.raster import Need, Raster
 from proxhist_plugin.loading.readers import jpeg
 from proxhist_plugin.loading.readers.iso_media import find_atom
@@ -23,6 +24,7 @@ _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's, by LibRaw's `flip`
 _LARGE = 640  # pixels on the longer side of a preview
 _ASPECT_SLACK = 0.04  # a sensor has a margin that its preview lacks
 _SRGB_CURVE = (2.4, 12.92)
+_BYTES_A_PIXEL, _BYTES_A_THREAD = 20, 16 << 20  # about the most that a development needs
 
 
 def is_raw(file: IO[bytes]) -> bool:
@@ -44,7 +46,7 @@ def read(file: IO[bytes], need: Need) -> Raster:
             size = _developed_size(sizes)
             preview = _preview(rawpy, raw, need)
             raster = preview if preview and _can_stand_for(preview, size) else _developed(raw)
-    except rawpy.LibRawUnsufficientMemoryError as error:
+    except (rawpy.LibRawUnsufficientMemoryError, rawpy.LibRawMemPoolOverflowError) as error:
         raise MemoryError from error
     except rawpy.LibRawError as error:
         cause = error.args[0].decode() if isinstance(error.args[0], bytes) else error
@@ -101,6 +103,8 @@ def _can_stand_for(preview: Raster, size: tuple[int, int]) -> bool:
 
 def _developed(raw: Any) -> Raster:
     """At half size, with the camera's white balance and the exposure as it was shot."""
+    pixels, threads = raw.sizes.raw_width * raw.sizes.raw_height, os.cpu_count() or 1
+    check_memory(pixels * _BYTES_A_PIXEL + threads * _BYTES_A_THREAD)
     develop = partial(
         raw.postprocess,
         half_size=True,

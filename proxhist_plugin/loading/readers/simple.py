@@ -1,6 +1,5 @@
 """The formats that need little more than a call to Pillow."""
 
-import contextlib
 import io
 import struct
 from typing import IO, Any
@@ -12,7 +11,14 @@ from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 from PIL.PpmImagePlugin import PpmImageFile
 from PIL.TgaImagePlugin import TgaImageFile
 
-from proxhist_plugin.loading.formats import Refusal, check_size, cut_off, damaged, no_picture
+from proxhist_plugin.loading.formats import (
+    Refusal,
+    check_memory,
+    check_size,
+    cut_off,
+    damaged,
+    no_picture,
+)
 from proxhist_plugin.loading.pillow_images import decode_in_place, read_header, to_raster
 from proxhist_plugin.loading.raster import LOSSY, Need, Raster
 from proxhist_plugin.loading.readers.iso_media import find_atom
@@ -25,6 +31,7 @@ _TGA_HEADER = struct.Struct("<BxBxxHB4xHHBB")
 _TGA_FOOTER = b"TRUEVISION-XFILE.\0"
 _TGA_RUN = 128  # the most pixels that one count stands for
 _JP2_HEAD = 1 << 22  # bytes in which a JPEG 2000 file's profile is looked for
+_JP2_BYTES_A_PIXEL = 28  # about the most that its decoder needs
 
 
 def read_bmp(file: IO[bytes], need: Need) -> Raster:
@@ -32,24 +39,30 @@ def read_bmp(file: IO[bytes], need: Need) -> Raster:
 
 
 def read_jpeg_2000(file: IO[bytes], need: Need) -> Raster:
-    image, raster = read_header(file, Jpeg2KImageFile, "JPEG 2000"), None
-    size, scale = image.size, need.scale(image.size)
+    size = read_header(file, Jpeg2KImageFile, "JPEG 2000").size
+    scale = need.scale(size)
     # Pillow rounds the reduced size to the nearest, and fails unless that equals rounding up.
-    while scale > 1 and any(0 < length % scale < scale // 2 for length in size):
+    while any(0 < length % scale < scale // 2 for length in size):
         scale //= 2
-    if scale > 1:
-        with contextlib.suppress(OSError):  # the file may hold fewer resolutions
-            image.reduce = scale.bit_length() - 1
-            raster = to_raster(image)
-            raster.size, raster.scale = size, scale
-    try:
-        raster = raster or to_raster(read_header(file, Jpeg2KImageFile, "JPEG 2000"))
-    except OSError as error:
-        raise damaged("JPEG 2000", error) from error
+    raster = _reduced_jpeg_2000(file, scale)
     file.seek(0)
     color = find_atom(file.read(_JP2_HEAD), b"jp2h", b"colr")  # a method, two bytes, and the rest
     raster.profile = bytes(color[3:]) if color and color[0] in (2, 3) else None
     raster.loss = LOSSY
+    return raster
+
+
+def _reduced_jpeg_2000(file: IO[bytes], scale: int) -> Raster:
+    image = read_header(file, Jpeg2KImageFile, "JPEG 2000")
+    size, image.reduce = image.size, scale.bit_length() - 1
+    check_memory(image.width * image.height // scale**2 * _JP2_BYTES_A_PIXEL)
+    try:
+        raster = to_raster(image)
+    except OSError as error:
+        if scale == 1:
+            raise damaged("JPEG 2000", error) from error
+        return _reduced_jpeg_2000(file, 1)  # the file may hold fewer resolutions
+    raster.size, raster.scale = size, scale
     return raster
 
 
