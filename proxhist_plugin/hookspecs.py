@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import pluggy
+from PIL import Image
 
 from proxhist_plugin.embedder import Embedder
 from proxhist_plugin.extractor import Extractor
@@ -30,3 +31,9 @@ def proxhist_embedders() -> Iterable[type[Embedder]]:
 def proxhist_stores() -> Iterable[StoreOpener]:
     """Return an opener for each kind of database."""
     return ()
+
+
+@hookspec(firstresult=True)
+def proxhist_draw(result: object) -> Image.Image | None:
+    """Return a picture of hits, a palette or an explanation, for a notebook to show."""
+    return None

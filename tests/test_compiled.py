@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from proxhist_plugin.support.kernel_cache import cache_on_disk
+
 HEAD = "from proxhist_plugin.compiled import kernel\n"
 CALLER = HEAD + "from toy.callee import inner\n@kernel\ndef outer():\n    return inner()\n"
 CALLEE = HEAD + "@kernel\ndef inner():\n    return {}\n"
@@ -42,3 +44,35 @@ def test_kernels_run_with_no_place_for_a_cache(toy):
     (toy / "__pycache__").touch()
     (toy.parent / "cache").touch()
     assert run(toy) == ["1", "0"]
+
+
+def test_an_edit_that_no_kernel_uses_compiles_nothing(toy):
+    run(toy)
+    (toy / "other.py").write_text("VALUE = 1")
+    assert run(toy) == ["1", "1"]
+
+
+def test_a_kernel_is_compiled_again_when_an_imported_constant_has_changed(toy):
+    (toy / "callee.py").write_text("from toy.other import VALUE\n" + CALLEE.format("VALUE"))
+    for value in ("1", "22"):
+        (toy / "other.py").write_text(f"VALUE = {value}")
+        assert run(toy) == [value, "0"]
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+def test_an_empty_cache_file_is_written_again(toy, pattern):
+    run(toy)
+    for file in toy.rglob(pattern):
+        file.write_bytes(b"")
+    assert [run(toy), run(toy)] == [["1", "0"], ["1", "1"]]
+
+
+def test_kernels_run_when_the_cache_is_full(toy):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+    (toy / "__init__.py").write_text(limit)
+    assert [run(toy), run(toy)] == [["1", "0"], ["1", "0"]]
+
+
+def test_a_numba_without_the_private_field_is_refused():
+    with pytest.raises(ImportError, match="could run stale code"):
+        cache_on_disk(object())

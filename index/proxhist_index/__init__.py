@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from proxhist_index.adding import AddReport
 from proxhist_index.collection import Collection, Facet, Item, Listed
+from proxhist_index.describing import describe
 from proxhist_index.filter_hints import filter_hint
 from proxhist_index.search.explanations import Explanation, Match, explain
 from proxhist_index.search.own_shortlist import Ranked, rerank
@@ -47,6 +48,7 @@ __all__ = [
     "Swatch",
     "check",
     "copy_collection",
+    "describe",
     "evaluate",
     "explain",
     "export_collection",

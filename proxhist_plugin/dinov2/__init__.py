@@ -47,6 +47,7 @@ class Dinov2(Embedder):
         try:
             import torch
             from transformers import Dinov2Model
+            from transformers.utils import logging
         except ImportError as error:
             raise MissingExtraError("The embedding dinov2", "dinov2") from error
 
@@ -57,6 +58,8 @@ class Dinov2(Embedder):
             raise UsageError(f"torch cannot use the device {device!r}: {_brief(error)}") from None
         # Where the processor has instructions for bfloat16, that is twice as quick.
         quick = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+        had_bars = logging.is_progress_bar_enabled()
+        logging.disable_progress_bar()  # or every search from a command line would draw one
         try:
             loaded, report = Dinov2Model.from_pretrained(
                 model,
@@ -71,6 +74,9 @@ class Dinov2(Embedder):
                 f"cannot load the model {model} ({_brief(error)}); "
                 "without its hub, name a folder that holds it with the setting model"
             ) from error
+        finally:
+            if had_bars:
+                logging.enable_progress_bar()
         self.model: Any = loaded.to(device).eval()
         self._turn = threading.Lock()  # torch uses every core for one batch
 

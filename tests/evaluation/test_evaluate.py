@@ -123,7 +123,7 @@ def test_a_table_that_cannot_be_evaluated_says_why(folder, text, cause):
 def test_progress_counts_up_to_its_total(folder):
     heard = []
     evaluate(folder, [HSV, HSV], workers=3, progress=lambda *step: heard.append(step))
-    assert heard == [(n + 1, 36) for n in range(36)]
+    assert heard == [(n + 1, 48) for n in range(48)]
 
 
 def test_the_command_compares_extractors(cli, folder):

@@ -3,10 +3,8 @@ import pytest
 
 from pictures import flat, photo
 from proxhist_index import Collection, ColorQuery, Stored, explain
-from proxhist_index.search.queries import ExampleScorer, scorer_for
-from proxhist_index.search.ranking import best_hits
+from proxhist_index.search.example import ExampleScorer
 from proxhist_plugin import CapabilityError, UsageError
-from proxhist_plugin.store import Candidates
 
 
 def ids(hits):
@@ -72,12 +70,17 @@ def test_pages_of_identical_rows(empty, descriptors):
     assert len({hit.id for page in pages for hit in page}) == 150
 
 
-def test_a_row_that_has_gone_gives_way_to_the_next(fex, descriptors):
-    scorer, records = scorer_for(fex, descriptors[0]), fex.records(descriptors[:20])
-    order = np.argsort(scorer.distances(records)).tolist()
-    gone = {order[0], order[3]}
-    page = Candidates(records, lambda rows: [None if n in gone else (str(n), {}) for n in rows])
-    assert ids(best_hits(scorer, [page], 3)) == [str(order[n]) for n in (1, 2, 4)]
+def test_a_row_that_has_gone_gives_way_to_the_next(empty, descriptors, monkeypatch):
+    empty.add(descriptors[:20], range(20))
+    order, shortlist = ids(empty.search(descriptors[0], 5)), empty.store.shortlist
+
+    def overtaken(*arguments):
+        found = shortlist(*arguments)
+        empty.delete([order[0], order[3]])
+        return found
+
+    monkeypatch.setattr(empty.store, "shortlist", overtaken)
+    assert ids(empty.search(descriptors[0], 3)) == [order[n] for n in (1, 2, 4)]
 
 
 @pytest.mark.parametrize(
