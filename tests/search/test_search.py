@@ -94,7 +94,7 @@ def test_a_row_that_has_gone_gives_way_to_the_next(empty, descriptors, monkeypat
         (Stored(0), {"box": (0, 0, 1, 1)}, "needs the picture itself"),
         (Stored("nobody"), {}, "no id 'nobody'"),
         ([], {}, "1 to 64 examples"),
-        ([ColorQuery("red")], {}, "a query of its own"),
+        ([ColorQuery("red")], {}, "pass it as colors="),
         (ColorQuery("red"), {"weights": (1, 1, 1)}, "not by color"),
     ],
 )
