@@ -14,8 +14,14 @@ from urllib.parse import urlencode
 
 from common import LABELLED_SETS, data_parser, pictures, print_table, warm
 from proxhist_adapters.common.conditions import parse_conditions
-from proxhist_index import Collection, ColorQuery, explain, palette
-from proxhist_index.backup import copy_collection, export_collection
+from proxhist_index import (
+    Collection,
+    ColorQuery,
+    copy_collection,
+    explain,
+    export_collection,
+    palette,
+)
 from serving import command, post, server
 
 Job = Callable[[], object] | None  # None where a door lacks the feature

@@ -4,30 +4,33 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import islice
 from typing import Any
 
 from proxhist_adapters.hosts.address import parse_address
-from proxhist_adapters.manifest.describing import Describer
-from proxhist_adapters.manifest.entries import Entry, Manifest
+from proxhist_adapters.manifest.fetching import Fetcher
 from proxhist_index import Collection
-from proxhist_index.backup.transfer import TransferReport, store_pages
-from proxhist_index.sync import Skipped
+from proxhist_index.ingest.describing import describe
+from proxhist_index.ingest.report import IndexReport, Skipped
+from proxhist_index.ingest.sources.archives.contents import header_fields
+from proxhist_index.ingest.sources.archives.transfer import store_pages
+from proxhist_index.ingest.sources.manifests import Manifest, ManifestLine
+from proxhist_index.schema import schema_of
 from proxhist_plugin import (
     CollectionError,
     Extractor,
-    ImageError,
     MissingExtraError,
     UsageError,
     get_extractor,
 )
+from proxhist_plugin.describing import Describer
+from proxhist_plugin.support.threads import in_batches
 
 try:
     import pyarrow as pa
     import ray.data
     from pyarrow.fs import FileSelector
 
-    from proxhist_index.backup.parquet import SCHEMA, header_text, locate, page_of
+    from proxhist_index.ingest.sources.archives.parquet import locate, page_of, table_of
 except ImportError as error:
     raise MissingExtraError("The Ray stage", "ray") from error
 
@@ -43,26 +46,20 @@ def describe_manifest(
 ) -> Any:
     """A lazy `ray.data.Dataset` with a row for each of the manifest's: a descriptor or an error."""
     fex = extractor or get_extractor()
-    blocks = list(_blocks(iter(Manifest(manifest))))
+    texts = (json.dumps(_storable(line)) for line in Manifest(manifest))
+    blocks = [pa.table({"line": some}) for some in in_batches(texts, ROWS_PER_TASK)]
     if not blocks:
         raise UsageError(f"{manifest} lists no pictures")
+    header = json.dumps(header_fields(schema_of(fex).header))
 
-    def describe(block: Any) -> Any:
-        entries = [Entry(*json.loads(text)) for text in block["entry"].to_pylist()]
-        results = Describer(fex, 1, storage_options).rows(entries)
-        header = header_text(fex)
-        rows = [
-            {"id": e.id, "uri": e.uri, "metadata": json.dumps(e.metadata()), "header": header}
-            | (
-                {"error": result.reason}
-                if isinstance(result, ImageError)
-                else {"descriptor": result.descriptor, "file": result.file}
-            )
-            for e, result in zip(entries, results, strict=True)
-        ]
-        return pa.Table.from_pylist(rows, SCHEMA)
+    def described(block: Any) -> Any:
+        describer = Describer(fex)
+        jobs = [ManifestLine(*json.loads(text)).job() for text in block["line"].to_pylist()]
+        for group in in_batches(Fetcher(1, storage_options).download(jobs), describer.batch_size):
+            describe(describer, "rgb", group)
+        return table_of(jobs, header)
 
-    return ray.data.from_blocks(blocks).map_batches(describe, batch_format="pyarrow")
+    return ray.data.from_blocks(blocks).map_batches(described, batch_format="pyarrow")
 
 
 def to_parquet(
@@ -87,7 +84,7 @@ def to_collection(
     db: Any,
     extractor: Extractor | None = None,
     storage_options: StorageOptions = None,
-) -> TransferReport:
+) -> IndexReport:
     """Describe the pictures into whatever `Collection.open` takes.
 
     The workers write to a server themselves. To a folder or through a client, this process does.
@@ -121,8 +118,8 @@ def _is_server(db: Any) -> bool:
     return address.scheme != "lancedb" and bool(address.server) and address.folder is None
 
 
-def _total(outcomes: Iterator[dict[str, Any]]) -> TransferReport:
-    total = TransferReport()
+def _total(outcomes: Iterator[dict[str, Any]]) -> IndexReport:
+    total = IndexReport()
     for outcome in outcomes:
         if "error" in outcome:
             raise CollectionError(outcome["error"])
@@ -133,13 +130,8 @@ def _total(outcomes: Iterator[dict[str, Any]]) -> TransferReport:
     return total
 
 
-def _blocks(entries: Iterator[Entry]) -> Iterator[Any]:
-    while some := list(islice(entries, ROWS_PER_TASK)):
-        yield pa.table({"entry": [json.dumps(_storable(entry)) for entry in some]})
-
-
-def _storable(entry: Entry) -> Entry:
-    id_, uri = (text.encode(errors="backslashreplace").decode() for text in entry[:2])
-    if (id_, uri) == entry[:2]:
-        return entry
-    return Entry(id_, uri, {}, "its id or URI is not Unicode text, which Arrow cannot hold")
+def _storable(line: ManifestLine) -> ManifestLine:
+    id_, uri = (text.encode(errors="backslashreplace").decode() for text in line[:2])
+    if (id_, uri) == line[:2]:
+        return line
+    return ManifestLine(id_, uri, {}, "its id or URI is not Unicode text, which Arrow cannot hold")

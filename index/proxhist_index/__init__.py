@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from proxhist_index.adding import AddReport
 from proxhist_index.collection import Collection, Facet, Item, Listed
 from proxhist_index.describing import describe
 from proxhist_index.filter_hints import filter_hint
+from proxhist_index.ingest.report import AddReport, IndexReport
 from proxhist_index.search.explanations import Explanation, Match, explain
 from proxhist_index.search.own_shortlist import Ranked, rerank
 from proxhist_index.search.queries import Stored
@@ -15,17 +15,21 @@ from proxhist_index.search.sketch import Sketch
 from proxhist_plugin.color import ColorQuery, Swatch, palette
 
 if TYPE_CHECKING:
-    from proxhist_index.backup import copy_collection, export_collection, import_collection
     from proxhist_index.embedded.check import CheckReport, check
     from proxhist_index.evaluation import Evaluation, ExtractorScore, evaluate
-    from proxhist_index.sync import IndexReport, index_paths, remove_paths
+    from proxhist_index.ingest.export import export_collection
+    from proxhist_index.ingest.removal import remove_paths
+    from proxhist_index.ingest.sources.archives.transfer import copy_collection, import_collection
+    from proxhist_index.ingest.sources.folders.indexing import index_paths
 
 # A search needs none of these, so they are imported when first asked for.
 _LAZY = {
-    "backup": ("copy_collection", "export_collection", "import_collection"),
     "embedded.check": ("CheckReport", "check"),
     "evaluation": ("Evaluation", "ExtractorScore", "evaluate"),
-    "sync": ("IndexReport", "index_paths", "remove_paths"),
+    "ingest.export": ("export_collection",),
+    "ingest.removal": ("remove_paths",),
+    "ingest.sources.archives.transfer": ("copy_collection", "import_collection"),
+    "ingest.sources.folders.indexing": ("index_paths",),
 }
 
 __all__ = [

@@ -10,18 +10,20 @@ import numpy as np
 import pluggy
 
 from proxhist_index import formats
-from proxhist_index.adding import AddReport, add_entries, entries
 from proxhist_index.duplicates import DEFAULT_THRESHOLD, find_duplicates
 from proxhist_index.embeddings import own_embedding, plugin_embedding
+from proxhist_index.ingest.report import AddReport
+from proxhist_index.ingest.run import Run
+from proxhist_index.ingest.sources.given import add_given
 from proxhist_index.inputs import (
     Id,
     clean_id,
     clean_ids,
     clean_metadata,
     cleaned,
-    same_lengths,
     several_pictures,
     whole_number,
+    zipped,
 )
 from proxhist_index.opening import chosen_extractor
 from proxhist_index.schema import schema_of
@@ -208,14 +210,13 @@ class Collection:
         """
         if errors not in ("raise", "return"):
             raise UsageError(f"errors must be 'raise' or 'return', not {errors!r}")
-        store, given = self.writable_store(), entries(images, ids, metadata)
-        report = add_entries(store, self.schema, self.describer(), given, workers, channel_order)
+        report = add_given(Run(self), images, ids, metadata, workers, channel_order)
         if report.failed and errors == "raise":
             raise AddError(report.failed)
         return report
 
     def put(self, rows: Sequence[Row]) -> None:
-        """Store whole rows, as folder sync and import make them. The last of one id wins."""
+        """Store whole rows as they are, with no check. The last of one id wins."""
         store, rows = self.writable_store(), list({row.id: row for row in rows}.values())
         if rows:
             store.upsert(self.schema.derive(rows))
@@ -224,8 +225,7 @@ class Collection:
         """Replace these rows' metadata, reading no picture. With an unknown id, nothing changes."""
         store, keys = self.writable_store(), list(cleaned(ids, "ids", clean_id))
         values = list(cleaned(metadata, "metadata", clean_metadata))
-        same_lengths({"ids": keys, "metadata": values})
-        latest = dict(zip(keys, values, strict=True))
+        latest = {row["ids"]: row["metadata"] for row in zipped({"ids": keys, "metadata": values})}
         keys = list(latest)
         for start in range(0, len(keys), 1024):
             self._rows(keys[start : start + 1024])

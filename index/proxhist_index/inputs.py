@@ -3,8 +3,8 @@
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sized
-from itertools import starmap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from itertools import starmap, zip_longest
 from numbers import Integral
 from typing import Any
 
@@ -19,6 +19,7 @@ MAX_ID_LENGTH = 4096
 MAX_METADATA_BYTES = 1_000_000
 MAX_METADATA_DEPTH = 32
 
+_ENDED = object()
 _ENVELOPE = b"\x95"  # msgpack's array of five, with which no picture format starts
 
 
@@ -102,11 +103,18 @@ def cleaned(given: Any, what: str, clean: Callable[[Any], Any]) -> Iterable[Any]
     return list(values) if isinstance(given, Sized) else values
 
 
-def same_lengths(columns: Mapping[str, Any]) -> None:
+def zipped(columns: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
+    """The columns row by row. Their lengths are compared first, as far as they have any."""
     lengths = {name: len(column) for name, column in columns.items() if isinstance(column, Sized)}
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{length} {name}" for name, length in lengths.items())
         raise UsageError(f"the lists differ in length: {counts}")
+    for number, values in enumerate(zip_longest(*columns.values(), fillvalue=_ENDED)):
+        row = dict(zip(columns, values, strict=True))
+        for name, value in row.items():
+            if value is _ENDED:
+                raise UsageError(f"the lists differ in length: {name} ended after {number}")
+        yield row
 
 
 def whole_number(given: Any, name: str, least: int) -> int:

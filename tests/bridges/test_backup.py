@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from proxhist_index import Collection
-from proxhist_index.backup import copy_collection, export_collection, import_collection
-from proxhist_index.backup.archive import SIGNATURE, read_archive, write_archive
-from proxhist_index.backup.contents import Page, check_descriptors, describe_extractor
+from proxhist_index import Collection, copy_collection, export_collection, import_collection
+from proxhist_index.ingest.sources.archives.contents import Page
+from proxhist_index.ingest.sources.archives.export_file import SIGNATURE, read_export, write_export
+from proxhist_index.schema import schema_of
 from proxhist_plugin import CollectionError, DescriptorError, ProxhistError, UsageError
 from proxhist_plugin.store import Row
 
@@ -45,14 +45,13 @@ def framed(*frames):
 
 
 def read_whole(data):
-    fex, pages = read_archive(io.BytesIO(data))
-    for page in pages:
-        check_descriptors(fex, page.rows)
+    return list(read_export(io.BytesIO(data))[1])
 
 
 @pytest.fixture(scope="module")
 def header(fex):
-    return "header", {"version": 1, **describe_extractor(fex)}, []
+    fields = {"version": 1, "extractor": fex.name, "format_version": fex.format_version}
+    return "header", fields | {"settings": fex.setting_values()}, []
 
 
 @pytest.fixture
@@ -97,7 +96,7 @@ def test_an_empty_collection_is_restored(tmp_path):
 
 def test_the_file_is_as_documented(fex, header, descriptors):
     data, file = descriptors[0].to_bytes(), io.BytesIO()
-    write_archive(file, fex, [Page([Row("a", data, {"n": 1}, "f")], NOTES)])
+    write_export(file, schema_of(fex).header, [Page([Row("a", data, {"n": 1}, "f")], NOTES)])
     rows = ("rows", [["a", {"n": 1}, "f"]], [data])
     assert file.getvalue() == framed(header, rows, ("notes", NOTES, []), ("end", None, []))
 
@@ -195,7 +194,7 @@ def test_export_replaces_only_an_export_and_keeps_it_private(source, backup, tmp
 def test_export_names_a_damaged_row(source, tmp_path, descriptors):
     with Collection.open(source) as collection:
         good = descriptors[0].to_bytes()
-        collection.store.upsert([Row("bad", good[:-9], {})], collection.schema.project([good]))
+        collection.put([Row("bad", good[:-9], {})])
     with pytest.raises(DescriptorError, match="'bad'"):
         export_collection(source, tmp_path / "backup")
     assert not (tmp_path / "backup").exists()

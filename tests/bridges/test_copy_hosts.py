@@ -19,6 +19,7 @@ def test_a_collection_goes_round_every_host_unchanged(tmp_path, postgres, descri
     with Collection.open(tmp_path / "first") as first:
         first.put(rows)
         first.store.write_notes({"note": {"kept": True}})
+        stored = first.store.get([row.id for row in rows])
         hits = first.search(descriptors[3])
     own = f"?collection=t{uuid4().hex}"
     stops = [
@@ -38,6 +39,6 @@ def test_a_collection_goes_round_every_host_unchanged(tmp_path, postgres, descri
             assert status == 0, err
             assert json.loads(out)[outcome] == len(rows)
     with Collection.open(tmp_path / "last") as last:
-        assert last.store.get([row.id for row in rows]) == rows
+        assert last.store.get([row.id for row in rows]) == stored
         assert last.store.read_notes() == {"note": {"kept": True}}
         assert last.search(descriptors[3]) == hits

@@ -11,7 +11,7 @@ pytest.importorskip("pyarrow")
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from proxhist_index.backup.parquet import SCHEMA, header_text
+from proxhist_index.ingest.sources.archives.parquet import SCHEMA
 
 
 @pytest.fixture
@@ -21,7 +21,9 @@ def table(fex, descriptors):
         | {"descriptor": descriptors[0].to_bytes()},
         {"id": "b", "uri": "s3://b/b", "metadata": "{}", "error": "no such object"},
     ]
-    return pa.Table.from_pylist([row | {"header": header_text(fex)} for row in rows], SCHEMA)
+    header = {"version": 1, "extractor": fex.name, "format_version": fex.format_version}
+    header = json.dumps(header | {"settings": {}})
+    return pa.Table.from_pylist([row | {"header": header} for row in rows], SCHEMA)
 
 
 def test_rows_are_stored_and_errors_listed(table, tmp_path, descriptors, cli):

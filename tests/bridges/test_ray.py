@@ -54,7 +54,7 @@ def doomed(fex, tmp_path):
         return wrapped
 
     class Doomed(type(fex)):
-        def measure(self, picture):
+        def measure_many(self, pictures, sizes):
             import pyarrow.dataset
             import ray
 
@@ -66,7 +66,7 @@ def doomed(fex, tmp_path):
             if not killed.exists():
                 Collection.put = die_after(Collection.put)
                 pyarrow.dataset.write_dataset = die_after(pyarrow.dataset.write_dataset)
-            return super().measure(picture)
+            return super().measure_many(pictures, sizes)
 
     yield Doomed()
     assert killed.exists() and len(list(nodes.iterdir())) == 2

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from pictures import flat, photo
-from proxhist_index import Collection, adding
+from proxhist_index import Collection
 from proxhist_plugin import (
     AddError,
     CollectionError,
@@ -98,7 +98,7 @@ CYCLE["self"] = CYCLE
 def test_bad_columns_are_refused_before_anything_is_stored(
     empty, monkeypatch, kind, ids, metadata, message
 ):
-    monkeypatch.setattr(adding, "_BATCH", 1)
+    monkeypatch.setattr(type(empty.store), "batch_size", 1)
     with pytest.raises(UsageError, match=message):
         empty.add(kind([photo(0), photo(1)]), ids, metadata, workers=1)
     assert len(empty) == 0
@@ -125,7 +125,7 @@ def test_lazy_columns_that_differ_in_length(empty, descriptors):
 
 
 def test_a_stream_is_not_held_in_memory(empty, monkeypatch):
-    monkeypatch.setattr(adding, "_BATCH", 50)
+    monkeypatch.setattr(type(empty.store), "batch_size", 50)
     made, most = [], 0
 
     def stream():

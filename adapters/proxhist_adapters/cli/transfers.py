@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from dataclasses import asdict
 
 from proxhist_adapters.cli.console import Console
-from proxhist_index.backup.transfer import Progress, TransferReport
+from proxhist_index.ingest.pipeline import Progress
+from proxhist_index.ingest.report import IndexReport
 
 
 @contextmanager
@@ -19,7 +20,7 @@ def row_counter(console: Console) -> Iterator[Progress]:
         yield show
 
 
-def show_transfer(report: TransferReport, console: Console) -> None:
+def show_transfer(report: IndexReport, console: Console) -> None:
     def lines() -> Iterator[str]:
         yield from (f"skipped {each.path}: {each.reason}" for each in report.skipped)
         yield (
@@ -27,4 +28,7 @@ def show_transfer(report: TransferReport, console: Console) -> None:
             f"{report.unchanged:,} unchanged, {len(report.skipped):,} skipped"
         )
 
-    console.result(asdict(report), lines)
+    fields = asdict(report)
+    console.result(
+        {key: fields[key] for key in ("added", "updated", "unchanged", "skipped")}, lines
+    )

@@ -8,8 +8,8 @@ from PIL import Image
 from proxhist_adapters.common.results import stored_palettes
 from proxhist_adapters.drawing.canvas import palette_picture
 from proxhist_index import Collection, ColorQuery, Sketch, Stored, Swatch, palette
+from proxhist_index.ingest.stamps import Stamp, state_of
 from proxhist_index.inputs import Id, clean_id
-from proxhist_index.sync.stamps import state_of
 from proxhist_plugin import Descriptor, ImageError, UsageError, get_extractor
 from proxhist_plugin.loading import Box, open_upright, upright_size
 from proxhist_plugin.store import Row
@@ -41,7 +41,7 @@ def _is_its_file(collection: Collection, row: Row) -> bool:
     path = Path(row.id)
     if not (path.is_absolute() and path.is_file()):
         return False
-    if row.file and row.file.startswith(state_of(path.stat())):
+    if (Stamp.of(row) or Stamp()).state == state_of(path.stat()):
         return True
     return collection.extractor.extract(row.id).to_bytes() == row.descriptor
 

@@ -1,5 +1,33 @@
 """Index the pictures that a manifest lists: a table of id, URI and metadata."""
 
-from proxhist_adapters.manifest.indexing import index_manifest
+import os
+from typing import Any
 
-__all__ = ["index_manifest"]
+from proxhist_adapters.manifest.fetching import Fetcher
+from proxhist_index import Collection, IndexReport
+from proxhist_index.ingest.pipeline import Progress, ingest
+from proxhist_index.ingest.run import Run
+from proxhist_index.ingest.sources.manifests import Manifest, listed_jobs
+
+
+def index_manifest(
+    collection: Collection,
+    manifest: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+    storage_options: dict[str, Any] | None = None,
+) -> IndexReport:
+    """Describe the new and changed pictures, and apply the metadata to all.
+
+    A picture that cannot be fetched or read is skipped, and its row stays as it is. If a whole
+    bucket cannot be reached, the rest is stored before an `ImageError` says so.
+    `storage_options` go to `s3fs.S3FileSystem`.
+    """
+    run, lines = Run(collection, dry_run), Manifest(manifest)
+    fetcher = Fetcher(workers, storage_options)
+    ingest(run, listed_jobs(run, lines, fetcher), run.write, workers, progress)
+    fetcher.require_all_buckets()
+    run.report.warnings += lines.table.warnings
+    return run.report

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from proxhist_index.sync.listing import PathLike, absolute, list_paths
-from proxhist_index.sync.tables import Table
+from proxhist_index.ingest.metadata.tables import TableFile
+from proxhist_index.ingest.sources.folders.listing import PathLike, absolute, list_paths
 from proxhist_plugin import ProxhistError, UsageError
 
 LABEL_COLUMNS = ("label", "class", "category")
@@ -53,7 +53,7 @@ def _from_table(table: Path) -> tuple[Labels, Reasons]:
     """Relative paths start at the table's folder."""
     labels: Labels = {}
     skipped = {}
-    for line, key, values in Table(table, text=LABEL_COLUMNS):
+    for line, key, values in TableFile(table, text=LABEL_COLUMNS):
         cells = {name.casefold(): value for name, value in values.items()}
         column = next((name for name in LABEL_COLUMNS if name in cells), None)
         if column is None:

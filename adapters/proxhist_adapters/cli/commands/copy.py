@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, console: Console) -> None:
     from proxhist_adapters.cli.transfers import row_counter, show_transfer
-    from proxhist_index.backup import copy_collection
+    from proxhist_index import copy_collection
 
     with row_counter(console) as progress:
         report = copy_collection(args.source, args.target, progress=progress)

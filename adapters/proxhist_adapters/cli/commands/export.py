@@ -19,7 +19,7 @@ def run(args: Namespace, console: Console) -> None:
     from dataclasses import asdict
 
     from proxhist_adapters.cli.transfers import row_counter
-    from proxhist_index.backup import export_collection
+    from proxhist_index import export_collection
 
     with row_counter(console) as progress:
         report = export_collection(args.db, args.file, progress=progress)

@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, console: Console) -> None:
     from proxhist_adapters.cli.transfers import row_counter, show_transfer
-    from proxhist_index.backup import import_collection
+    from proxhist_index import import_collection
 
     with row_counter(console) as progress:
         report = import_collection(args.file, args.db, progress=progress)

@@ -54,8 +54,8 @@ def run(args: Namespace, console: Console) -> None:
     from dataclasses import asdict
 
     from proxhist_adapters.cli.transfers import row_counter
-    from proxhist_index.sync import index_paths
-    from proxhist_index.sync.listing import require_any
+    from proxhist_index import index_paths
+    from proxhist_index.ingest.sources.folders.listing import require_any
 
     _check(args)
     paths = with_standard_input(args.paths)

@@ -28,8 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, console: Console) -> None:
     from proxhist_adapters.cli.filtering import refuse_mistyped_negation, say_hint
     from proxhist_adapters.common.conditions import parse_conditions
-    from proxhist_index import Collection
-    from proxhist_index.sync import remove_paths
+    from proxhist_index import Collection, remove_paths
 
     targets = with_standard_input(args.targets) if args.targets else None
     where = parse_conditions(args.where)

@@ -1,0 +1,1 @@
+"""The one way into a collection: source, describe, batch, write. See `pipeline`."""

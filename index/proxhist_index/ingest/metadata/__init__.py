@@ -1,0 +1,1 @@
+"""Tables of metadata, and merging them into rows."""

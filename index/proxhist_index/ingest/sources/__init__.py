@@ -1,0 +1,1 @@
+"""Where rows come from: given pictures, folders, manifests and archives."""

@@ -1,0 +1,1 @@
+"""Exports, Parquet and other collections: rows that arrive described already."""

@@ -1,0 +1,123 @@
+"""Described pictures as Arrow tables, which the Ray stage makes and `import` reads as Parquet."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from proxhist_index.ingest.describing import Job
+from proxhist_index.ingest.report import Skipped
+from proxhist_index.ingest.sources.archives.contents import (
+    PAGE_ROWS,
+    Page,
+    parse_header,
+    parse_json,
+    parse_row,
+)
+from proxhist_plugin import CollectionError, MissingExtraError
+from proxhist_plugin.store import Header
+
+try:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+    from pyarrow import fs
+except ImportError as error:
+    raise MissingExtraError("Parquet", "parquet") from error
+
+# The header is a column, which costs nothing once encoded, since Ray and other engines do not
+# keep a schema's metadata.
+SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "uri": pa.string(),
+        "metadata": pa.string(),
+        "descriptor": pa.binary(),
+        "file": pa.string(),
+        "error": pa.string(),
+        "header": pa.string(),
+    }
+)
+
+
+def table_of(jobs: Iterable[Job], header: str) -> Any:
+    """A row for each described job: with its descriptor, or with its error."""
+    rows = [
+        {"id": job.row.id, "uri": job.name, "metadata": json.dumps(job.row.metadata)}
+        | {"descriptor": job.row.descriptor or None, "file": job.row.file, "header": header}
+        | {"error": job.error and job.error.reason}
+        for job in jobs
+    ]
+    return pa.Table.from_pylist(rows, SCHEMA)
+
+
+def page_of(table: Any) -> Page:
+    """The rows of a table or record batch. Those with an error are the skipped."""
+    rows, skipped = [], []
+    columns = (table[name].to_pylist() for name in SCHEMA.names[:-1])
+    for id_, uri, metadata, descriptor, file, error in zip(*columns, strict=True):
+        if error is None:
+            rows.append(parse_row(id_, descriptor, parse_json(metadata), file))
+        else:
+            skipped.append(Skipped(uri, error))
+    return Page(rows, skipped=skipped)
+
+
+def read_parquet(source: str) -> tuple[Header, Iterator[Page]]:
+    """Read a file, or all the files of a folder, here or under `s3://`."""
+    filesystem, paths = _list_files(source)
+
+    def batches() -> Iterator[Any]:
+        for path in paths:
+            with (
+                _reading(path),
+                pq.ParquetFile(
+                    path, filesystem=filesystem, page_checksum_verification=True, pre_buffer=False
+                ) as file,
+            ):
+                for name in set(SCHEMA.names) - set(file.schema_arrow.names):
+                    raise CollectionError(f"{path} has no column {name!r}")
+                for batch in file.iter_batches(PAGE_ROWS, columns=SCHEMA.names):
+                    batch.validate(full=True)
+                    yield batch.select(SCHEMA.names).cast(SCHEMA)
+
+    first = next(batches(), None)
+    if first is None:
+        raise CollectionError("it holds no Parquet file with a row")
+    return parse_header(parse_json(first["header"][0].as_py())), map(page_of, batches())
+
+
+def locate(place: str, storage_options: dict[str, Any] | None = None) -> tuple[Any, str]:
+    """Arrow's file system for a path or an `s3://` prefix, and the path on it."""
+    if not place.startswith("s3://"):
+        return fs.LocalFileSystem(), str(Path(place).expanduser().absolute())
+    try:
+        from s3fs import S3FileSystem
+    except ImportError as error:
+        raise MissingExtraError("s3://", "s3") from error
+    remote = S3FileSystem(**storage_options or {})
+    remote.invalidate_cache()
+    return fs.PyFileSystem(fs.FSSpecHandler(remote)), place.removeprefix("s3://")
+
+
+def _list_files(source: str) -> tuple[Any, list[str]]:
+    filesystem, source = locate(source)
+    with _reading(source):
+        if filesystem.get_file_info(source).is_file:
+            return filesystem, [source]
+        found = filesystem.get_file_info(fs.FileSelector(source, recursive=True))
+    return filesystem, sorted(
+        info.path
+        for info in found
+        if info.extension == "parquet" and info.is_file and not info.base_name.startswith(".")
+    )
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
+    try:
+        yield
+    except CollectionError:
+        raise
+    except Exception as error:  # Arrow's errors, and those of whatever it reads through
+        raise CollectionError(f"{path} cannot be read ({' '.join(str(error).split())})") from error
