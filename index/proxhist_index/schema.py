@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from proxhist_index.formats import require_compatible
 from proxhist_index.search import colors, embedding, example, sketch
+from proxhist_index.ingest.local_files import local_path
 from proxhist_index.search.spaces import Material, QueryKind
 from proxhist_plugin import Descriptor, DescriptorError, Extractor
 from proxhist_plugin.extractor import Measurements
@@ -73,7 +74,7 @@ def _own_facts(row: Row) -> Metadata:
     facts = {key: value for key, value in row.facts.items() if key not in DERIVED_FACTS}
     if isinstance(taken := facts.get("taken"), str):
         facts["month"] = taken[:7]
-    if row.file and os.path.isabs(row.id) and row.metadata.get("uri", row.id) == row.id:  # noqa: PTH117
+    if row.file and local_path(row) == row.id:
         facts["folder"] = os.path.dirname(row.id)  # noqa: PTH120
     return facts
 

@@ -1,6 +1,5 @@
 """Small pictures of stored rows and of queries."""
 
-from pathlib import Path
 from typing import Any
 
 from PIL import Image
@@ -8,11 +7,10 @@ from PIL import Image
 from proxhist_adapters.common.results import stored_palettes
 from proxhist_adapters.drawing.canvas import palette_picture
 from proxhist_index import Collection, ColorQuery, Sketch, Stored, Swatch, palette
-from proxhist_index.ingest.stamps import Stamp, state_of
+from proxhist_index.ingest.local_files import local_file
 from proxhist_index.inputs import Id, clean_id
 from proxhist_plugin import Descriptor, ImageError, UsageError, get_extractor
 from proxhist_plugin.loading import Box, open_upright, upright_size
-from proxhist_plugin.store import Row
 
 
 def thumbnail(collection: Collection, id_: Id, side: int = 256) -> Image.Image:
@@ -27,23 +25,13 @@ def local_picture(collection: Collection, id_: str, side: int) -> Image.Image | 
     if row is None:
         raise UsageError(f"there is no picture {id_!r} in the collection")
     try:
-        return open_upright(row.id, side) if _is_its_file(collection, row) else None
+        return open_upright(path, side) if (path := local_file(row, collection.extractor)) else None
     except (ImageError, OSError):
         return None
 
 
 def stand_in(collection: Collection, id_: str, side: int) -> Image.Image:
     return palette_picture(stored_palettes(collection, [id_])[0], side)
-
-
-def _is_its_file(collection: Collection, row: Row) -> bool:
-    # An id is any text, so one that names a file proves nothing about that file.
-    path = Path(row.id)
-    if not (path.is_absolute() and path.is_file()):
-        return False
-    if (Stamp.of(row) or Stamp()).state == state_of(path.stat()):
-        return True
-    return collection.extractor.extract(row.id).to_bytes() == row.descriptor
 
 
 def example_picture(

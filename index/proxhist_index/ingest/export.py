@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import pluggy
+
 from proxhist_index.ingest.pipeline import Progress
 from proxhist_index.ingest.report import ExportReport
 from proxhist_index.ingest.sources.archives.contents import checked
@@ -16,7 +18,11 @@ from proxhist_plugin import CollectionError, UsageError
 
 
 def export_collection(
-    source: Any, path: str | os.PathLike[str], *, progress: Progress | None = None
+    source: Any,
+    path: str | os.PathLike[str],
+    *,
+    progress: Progress | None = None,
+    manager: pluggy.PluginManager | None = None,
 ) -> ExportReport:
     """Write a snapshot of `source`, a `Collection` or whatever `Collection.open` takes.
 
@@ -25,7 +31,7 @@ def export_collection(
     path = Path(path).expanduser().resolve()
     if path.exists() and not (path.is_file() and SIGNATURE.startswith(signature_of(path))):
         raise UsageError(f"{path} exists and is not an export: name a new file")
-    with open_source(source) as collection, _replacing(path) as file:
+    with open_source(source, manager) as collection, _replacing(path) as file:
         pages = checked(collection.extractor, snapshot(collection.store))
         total = collection.count() if progress else None
         rows = write_export(file, collection.schema.header, reported(pages, total, progress))

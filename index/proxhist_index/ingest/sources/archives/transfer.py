@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pluggy
+
 from proxhist_index.collection import Collection
 from proxhist_index.formats import extractor_of, require_compatible
 from proxhist_index.ingest.describing import Job
@@ -22,16 +24,23 @@ from proxhist_plugin import (
     MissingExtraError,
     ProxhistError,
     UsageError,
+    plugin_manager,
 )
 from proxhist_plugin.settings import measuring_values
 from proxhist_plugin.store import Header, Store
+
+Manager = pluggy.PluginManager | None
 
 _PARQUET_SIGNATURE = b"PAR1"
 _SNAPSHOT_TRIES = 10
 
 
 def import_collection(
-    path: str | os.PathLike[str], target: Any, *, progress: Progress | None = None
+    path: str | os.PathLike[str],
+    target: Any,
+    *,
+    progress: Progress | None = None,
+    manager: Manager = None,
 ) -> IndexReport:
     """Put the rows of an export, or of the Ray stage's Parquet, into `target`.
 
@@ -45,21 +54,23 @@ def import_collection(
             if isinstance(target, Collection):
                 fex = _extractor_in(target, header, "it")
             else:
-                fex = extractor_of(header, "it", None)
+                fex = extractor_of(header, "it", manager := manager or plugin_manager())
             total = sum(len(page.rows) for page in checked(fex, pages))
         except (ProxhistError, OSError) as error:
             if isinstance(error, MissingExtraError):
                 raise
             raise CollectionError(f"nothing was imported from {path}: {error}") from error
-        with _open_target(target, fex) as collection:
+        with _open_target(target, fex, manager) as collection:
             return store_pages(collection, read()[1], total, progress)
 
 
-def copy_collection(source: Any, target: Any, *, progress: Progress | None = None) -> IndexReport:
+def copy_collection(
+    source: Any, target: Any, *, progress: Progress | None = None, manager: Manager = None
+) -> IndexReport:
     """Put the rows of `source` into `target`. A second run writes only what is still missing."""
-    with open_source(source) as origin:
+    with open_source(source, manager) as origin:
         fex, store = origin.extractor, origin.store
-        with _open_target(target, fex) as collection:
+        with _open_target(target, fex, manager or origin.manager) as collection:
             if store.location == collection.store.location:
                 raise UsageError(f"cannot copy {store.location} onto itself")
             _extractor_in(collection, origin.schema.header, store.location)
@@ -110,17 +121,17 @@ def snapshot(store: Store) -> Iterator[Page]:
     yield from map(Page, scan)
 
 
-def open_source(source: Any) -> AbstractContextManager[Collection]:
+def open_source(source: Any, manager: Manager) -> AbstractContextManager[Collection]:
     """A caller's own collection stays open."""
     if isinstance(source, Collection):
         return nullcontext(source)
-    return Collection.open(source, read_only=True)
+    return Collection.open(source, read_only=True, manager=manager)
 
 
-def _open_target(db: Any, fex: Extractor) -> AbstractContextManager[Collection]:
+def _open_target(db: Any, fex: Extractor, manager: Manager) -> AbstractContextManager[Collection]:
     if isinstance(db, Collection):
         return nullcontext(db)
-    return Collection.open(db, extractor=fex)
+    return Collection.open(db, extractor=fex, manager=manager)
 
 
 def _extractor_in(target: Collection, header: Header, location: str) -> Extractor:
