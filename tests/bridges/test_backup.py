@@ -50,8 +50,8 @@ def read_whole(data):
 
 @pytest.fixture(scope="module")
 def header(fex):
-    fields = {"version": 1, "extractor": fex.name, "format_version": fex.format_version}
-    return "header", fields | {"settings": fex.setting_values()}, []
+    fields = {"version": 2, "extractor": fex.name, "format_version": fex.format_version}
+    return "header", fields | {"settings": fex.setting_values(), "embedding": None}, []
 
 
 @pytest.fixture
@@ -95,9 +95,11 @@ def test_an_empty_collection_is_restored(tmp_path):
 
 
 def test_the_file_is_as_documented(fex, header, descriptors):
-    data, file = descriptors[0].to_bytes(), io.BytesIO()
-    write_export(file, schema_of(fex).header, [Page([Row("a", data, {"n": 1}, "f")], NOTES)])
-    rows = ("rows", [["a", {"n": 1}, "f"]], [data])
+    data, file, facts = descriptors[0].to_bytes(), io.BytesIO(), {"width": 3, "color": "red"}
+    write_export(
+        file, schema_of(fex).header, [Page([Row("a", data, {"n": 1}, "f", facts, b"v")], NOTES)]
+    )
+    rows = ("rows", [["a", {"n": 1}, "f", {"width": 3}]], [data, b"v"])
     assert file.getvalue() == framed(header, rows, ("notes", NOTES, []), ("end", None, []))
 
 
@@ -219,8 +221,8 @@ def test_a_bad_file_changes_nothing(backup, tmp_path, cli, spoil, cause):
 
 
 def test_a_newer_export_asks_for_an_upgrade():
-    with pytest.raises(CollectionError, match=r"version 2.*upgrade"):
-        read_whole(framed(("header", {"version": 2}, [])))
+    with pytest.raises(CollectionError, match=r"version 3.*upgrade"):
+        read_whole(framed(("header", {"version": 3}, [])))
 
 
 def test_every_cut_and_every_changed_byte_is_caught(header, descriptors):
@@ -233,7 +235,9 @@ def test_every_cut_and_every_changed_byte_is_caught(header, descriptors):
                 read_whole(spoiled)
 
 
-WORDS = st.sampled_from(["version", "extractor", "proxhist", "settings", "manager", "self", ""])
+WORDS = st.sampled_from(
+    ["version", "name", "dimension", "extractor", "proxhist", "settings", "manager", "self", ""]
+)
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | WORDS | st.text(max_size=3),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),
@@ -253,12 +257,14 @@ def test_nonsense_under_good_checksums_is_refused_whole_or_stored(
     if isinstance(fields["settings"], dict):
         fields["settings"] = {key: either(value) for key, value in fields["settings"].items()}
     blob = data.draw(st.sampled_from([descriptors[0].to_bytes()] * 6 + [b"\x95", 3]))
-    row = either([either("id"), either({"key": either(1)}), either(None)])
+    row = either(
+        [either("id"), either({"key": either(1)}), either(None), either({"taken": either("2020")})]
+    )
     folder = tmp_path_factory.mktemp("fuzz")
     (folder / "file").write_bytes(
         framed(
             ("header", either(fields), []),
-            ("rows", either([row]), [blob]),
+            ("rows", either([row]), [blob, data.draw(st.sampled_from([None] * 6 + [b"x", 3]))]),
             ("notes", either({"note": either({"key": either(1)})}), []),
             ("end", None, []),
         )

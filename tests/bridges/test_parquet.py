@@ -23,7 +23,8 @@ def table(fex, descriptors):
     ]
     header = {"version": 1, "extractor": fex.name, "format_version": fex.format_version}
     header = json.dumps(header | {"settings": {}})
-    return pa.Table.from_pylist([row | {"header": header} for row in rows], SCHEMA)
+    table = pa.Table.from_pylist([row | {"header": header} for row in rows], SCHEMA)
+    return table.drop_columns(["facts", "embedding"])  # as version 1 had it
 
 
 def test_rows_are_stored_and_errors_listed(table, tmp_path, descriptors, cli):
@@ -51,7 +52,7 @@ def test_parquet_in_object_storage(s3, table, tmp_path):
         (lambda t: t.drop_columns("descriptor"), "no column 'descriptor'"),
         (lambda t: t.set_column(2, "metadata", [["[1]", "{}"]]), "lacks"),
         (lambda t: t.set_column(3, "descriptor", [[b"short", None]]), "'a'"),
-        (lambda t: t.set_column(6, "header", [['{"version": 2}'] * 2]), "upgrade"),
+        (lambda t: t.set_column(6, "header", [['{"version": 3}'] * 2]), "upgrade"),
         (lambda t: t[:0], "no Parquet file with a row"),
     ],
 )

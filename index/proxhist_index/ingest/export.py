@@ -32,9 +32,10 @@ def export_collection(
     if path.exists() and not (path.is_file() and SIGNATURE.startswith(signature_of(path))):
         raise UsageError(f"{path} exists and is not an export: name a new file")
     with open_source(source, manager) as collection, _replacing(path) as file:
-        pages = checked(collection.extractor, snapshot(collection.store))
+        header = collection.schema.header
+        pages = checked(collection.extractor, header, snapshot(collection.store))
         total = collection.count() if progress else None
-        rows = write_export(file, collection.schema.header, reported(pages, total, progress))
+        rows = write_export(file, header, reported(pages, total, progress))
         return ExportReport(rows, file.tell())
 
 

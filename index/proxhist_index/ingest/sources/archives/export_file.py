@@ -17,9 +17,10 @@ from proxhist_index.ingest.sources.archives.contents import (
     parse_header,
     parse_json,
     parse_row,
+    recorded_facts,
 )
 from proxhist_plugin import CollectionError
-from proxhist_plugin.store import Header
+from proxhist_plugin.store import Header, Row
 from proxhist_plugin.support.threads import in_batches
 
 SIGNATURE = b"proxhist export\n"
@@ -27,16 +28,16 @@ SIGNATURE = b"proxhist export\n"
 _LENGTH = struct.Struct("<Q")
 _CHECKSUM = struct.Struct("<I")
 
-Frame = tuple[str, Any, Sequence[bytes]]  # kind, a JSON value, descriptors
+Frame = tuple[str, Any, Sequence[Any]]  # kind, a JSON value, descriptors and then embeddings
 
 
 def write_export(file: IO[bytes], header: Header, pages: Iterable[Page]) -> int:
     """Gives the number of rows."""
     file.write(SIGNATURE)
     checksum = rows = 0
-    for kind, value, descriptors in _frames_of(header, pages):
+    for kind, value, blobs in _frames_of(header, pages):
         # JSON, unlike msgpack, holds integers of any size and the lone surrogates of file names.
-        body = msgpack.packb((kind, json.dumps(value, separators=(",", ":")), descriptors))
+        body = msgpack.packb((kind, json.dumps(value, separators=(",", ":")), blobs))
         for part in (_LENGTH.pack(len(body)), body):
             checksum = zlib.crc32(part, checksum)
             file.writelines((part, _CHECKSUM.pack(checksum)))
@@ -62,8 +63,8 @@ def _frames_of(header: Header, pages: Iterable[Page]) -> Iterator[Frame]:
     yield "header", header_fields(header), ()
     for page in pages:
         for some in in_batches(page.rows, PAGE_ROWS):
-            fields = [(row.id, row.metadata, row.file) for row in some]
-            yield "rows", fields, [row.descriptor for row in some]
+            fields = [(row.id, row.metadata, row.file, recorded_facts(row)) for row in some]
+            yield "rows", fields, [row.descriptor for row in some] + [r.embedding for r in some]
         for notes in in_batches(page.notes.items(), PAGE_ROWS):
             yield "notes", dict(notes), ()
     yield "end", None, ()
@@ -72,11 +73,8 @@ def _frames_of(header: Header, pages: Iterable[Page]) -> Iterator[Frame]:
 def _pages_of(frames: Iterator[Frame]) -> Iterator[Page]:
     for frame in frames:
         match frame:
-            case ("rows", list(fields), descriptors) if len(fields) == len(descriptors) and all(
-                isinstance(row, list) and len(row) == 3 for row in fields
-            ):
-                pairs = zip(fields, descriptors, strict=True)
-                yield Page([parse_row(id_, data, meta, file) for (id_, meta, file), data in pairs])
+            case ("rows", list(fields), blobs):
+                yield Page(list(_rows_of(fields, blobs)))
             case ("notes", dict(notes), _) if all(
                 key.isascii() and isinstance(note, dict) for key, note in notes.items()
             ):
@@ -88,6 +86,18 @@ def _pages_of(frames: Iterator[Frame]) -> Iterator[Page]:
             case _:
                 raise CollectionError("it holds a frame that is neither rows nor notes")
     raise CollectionError("it is cut off")
+
+
+def _rows_of(fields: list[Any], blobs: Sequence[Any]) -> Iterator[Row]:
+    count = len(fields)
+    for n, row in enumerate(fields):
+        match row:
+            case [id_, metadata, file, facts] if len(blobs) == 2 * count:
+                yield parse_row(id_, blobs[n], metadata, file, facts, blobs[count + n])
+            case [id_, metadata, file] if len(blobs) == count:  # version 1
+                yield parse_row(id_, blobs[n], metadata, file, {}, None)
+            case _:
+                raise CollectionError("it holds a row that lacks some of its parts")
 
 
 def _read_frames(file: IO[bytes]) -> Iterator[Frame]:
@@ -120,6 +130,6 @@ def _parse_frame(body: bytes) -> Frame:
     except (ValueError, TypeError, msgpack.UnpackException) as error:
         raise CollectionError("it holds a frame that is not msgpack") from error
     match fields:
-        case [str(kind), str(text), list(descriptors)]:
-            return kind, parse_json(text), descriptors
+        case [str(kind), str(text), list(blobs)]:
+            return kind, parse_json(text), blobs
     raise CollectionError("it holds a frame without a kind, a value and descriptors")

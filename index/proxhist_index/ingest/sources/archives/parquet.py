@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from proxhist_index.ingest.describing import Job
 from proxhist_index.ingest.report import Skipped
 from proxhist_index.ingest.sources.archives.contents import (
@@ -16,6 +18,7 @@ from proxhist_index.ingest.sources.archives.contents import (
     parse_row,
 )
 from proxhist_plugin import CollectionError, MissingExtraError
+from proxhist_plugin.embedder import STORED
 from proxhist_plugin.store import Header
 
 try:
@@ -36,8 +39,11 @@ SCHEMA = pa.schema(
         "file": pa.string(),
         "error": pa.string(),
         "header": pa.string(),
+        "facts": pa.string(),
+        "embedding": pa.list_(pa.float32()),
     }
 )
+_SINCE_VERSION_2 = {"facts", "embedding"}
 
 
 def table_of(jobs: Iterable[Job], header: str) -> Any:
@@ -45,7 +51,8 @@ def table_of(jobs: Iterable[Job], header: str) -> Any:
     rows = [
         {"id": job.row.id, "uri": job.name, "metadata": json.dumps(job.row.metadata)}
         | {"descriptor": job.row.descriptor or None, "file": job.row.file, "header": header}
-        | {"error": job.error and job.error.reason}
+        | {"error": job.error and job.error.reason, "facts": json.dumps(job.row.facts)}
+        | {"embedding": np.frombuffer(job.row.embedding, STORED) if job.row.embedding else None}
         for job in jobs
     ]
     return pa.Table.from_pylist(rows, SCHEMA)
@@ -54,10 +61,13 @@ def table_of(jobs: Iterable[Job], header: str) -> Any:
 def page_of(table: Any) -> Page:
     """The rows of a table or record batch. Those with an error are the skipped."""
     rows, skipped = [], []
-    columns = (table[name].to_pylist() for name in SCHEMA.names[:-1])
-    for id_, uri, metadata, descriptor, file, error in zip(*columns, strict=True):
+    names = ("id", "uri", "metadata", "descriptor", "file", "error", "facts")
+    columns = (*(table[name].to_pylist() for name in names), table["embedding"])
+    for id_, uri, metadata, descriptor, file, error, facts, vector in zip(*columns, strict=True):
         if error is None:
-            rows.append(parse_row(id_, descriptor, parse_json(metadata), file))
+            metadata, facts = parse_json(metadata), parse_json(facts or "{}")
+            vector = np.asarray(vector.values, STORED).tobytes() if vector.is_valid else None
+            rows.append(parse_row(id_, descriptor, metadata, file, facts, vector))
         else:
             skipped.append(Skipped(uri, error))
     return Page(rows, skipped=skipped)
@@ -75,10 +85,14 @@ def read_parquet(source: str) -> tuple[Header, Iterator[Page]]:
                     path, filesystem=filesystem, page_checksum_verification=True, pre_buffer=False
                 ) as file,
             ):
-                for name in set(SCHEMA.names) - set(file.schema_arrow.names):
+                absent = set(SCHEMA.names) - set(file.schema_arrow.names)
+                for name in absent if absent != _SINCE_VERSION_2 else ():
                     raise CollectionError(f"{path} has no column {name!r}")
-                for batch in file.iter_batches(PAGE_ROWS, columns=SCHEMA.names):
+                present = [name for name in SCHEMA.names if name not in absent]
+                for batch in file.iter_batches(PAGE_ROWS, columns=present):
                     batch.validate(full=True)
+                    for name in absent:
+                        batch = batch.append_column(name, pa.nulls(len(batch)))
                     yield batch.select(SCHEMA.names).cast(SCHEMA)
 
     first = next(batches(), None)

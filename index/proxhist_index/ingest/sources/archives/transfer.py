@@ -55,12 +55,14 @@ def import_collection(
                 fex = _extractor_in(target, header, "it")
             else:
                 fex = extractor_of(header, "it", manager := manager or plugin_manager())
-            total = sum(len(page.rows) for page in checked(fex, pages))
+            total = sum(len(page.rows) for page in checked(fex, header, pages))
         except (ProxhistError, OSError) as error:
             if isinstance(error, MissingExtraError):
                 raise
             raise CollectionError(f"nothing was imported from {path}: {error}") from error
         with _open_target(target, fex, manager) as collection:
+            if header.embedding:
+                collection.use_embedding(header.embedding)
             return store_pages(collection, read()[1], total, progress)
 
 
@@ -69,12 +71,14 @@ def copy_collection(
 ) -> IndexReport:
     """Put the rows of `source` into `target`. A second run writes only what is still missing."""
     with open_source(source, manager) as origin:
-        fex, store = origin.extractor, origin.store
+        fex, header, store = origin.extractor, origin.schema.header, origin.store
         with _open_target(target, fex, manager or origin.manager) as collection:
             if store.location == collection.store.location:
                 raise UsageError(f"cannot copy {store.location} onto itself")
-            _extractor_in(collection, origin.schema.header, store.location)
-            pages = checked(fex, snapshot(store))
+            _extractor_in(collection, header, store.location)
+            if header.embedding:
+                collection.use_embedding(header.embedding)
+            pages = checked(fex, header, snapshot(store))
             return store_pages(collection, pages, store.count() if progress else None, progress)
 
 
