@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_index.formats import require_compatible
-from proxhist_index.search import colors, embedding, example, sketch
 from proxhist_index.ingest.local_files import local_path
+from proxhist_index.search import colors, embedding, example, sketch
 from proxhist_index.search.spaces import Material, QueryKind
 from proxhist_plugin import Descriptor, DescriptorError, Extractor
 from proxhist_plugin.extractor import Measurements
