@@ -51,7 +51,9 @@ def psd(pixels, *, mode=3, bits=8, layers=0, packed=False, resources=b""):
     )
     rows = [row.tobytes() for plane in np.moveaxis(pixels, 2, 0) for row in plane]
     if packed:  # a table of lengths, and each row as one literal run
-        rows = [(width + 1).to_bytes(2) * len(rows)] + [bytes([width - 1]) + row for row in rows]
+        rows = [(len(rows[0]) + 1).to_bytes(2) * len(rows)] + [
+            bytes([len(row) - 1]) + row for row in rows
+        ]
     return header + resources + struct.pack(">IIhH", 6, 2, layers, packed) + b"".join(rows)
 
 

@@ -96,6 +96,8 @@ def test_other_depths_are_scaled(file, expected):
         b"P6 1 1 1023 " + np.array([923, 481, 80], ">u2").tobytes(),
         b"P6 1 1 65535 " + (np.array(ORANGE) * 257).astype(">u2").tobytes(),
         psd(flat(ORANGE)),
+        psd(DEEP.astype(">u2"), bits=16),
+        psd(DEEP.astype(">u2"), bits=16, packed=True),
         psd(flat((*ORANGE, 0, 9)), packed=True),
         psd(flat((*ORANGE, 0))),
         psd(flat((242, 187, 137, 128)), layers=-1),

@@ -114,8 +114,8 @@ def test_a_missing_extra_is_named(encode, monkeypatch, format, extra):
 
 
 def test_a_psd_that_cannot_be_read_says_how_to_save_it():
-    with pytest.raises(ImageError, match="16 bits cannot be read; save it as a TIFF"):
-        load(psd(flat(ORANGE), bits=16), 8)
+    with pytest.raises(ImageError, match="32 bits cannot be read; save it as a TIFF"):
+        load(psd(flat(ORANGE), bits=32), 8)
     layers_only = b"8BIM" + struct.pack(">H2xI", 1057, 6) + b"\0\0\0\1\0\0"
     with pytest.raises(ImageError, match="Maximize Compatibility"):
         load(psd(flat(ORANGE), resources=layers_only), 8)
