@@ -104,7 +104,7 @@ def test_an_interrupted_change_of_summaries_is_never_searched(folder, points):
     store = toy.open_store(folder, header=header, derive=negate)
     toy.assert_answers(store, -points)
     assert store.header() == header
-    assert len(list(folder.glob("cache/*"))) == 3
+    assert len(list(folder.glob("cache/toy*"))) == 3
 
 
 def test_every_bit_of_an_entry_is_under_its_checksum():

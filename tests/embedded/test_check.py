@@ -23,7 +23,7 @@ def tamper(db, statement, *values):
 
 
 def test_check_makes_all_that_is_derived_again(db, cli):
-    before = set(db.glob("cache/*"))
+    before = set(db.glob("cache/*-*"))
     tamper(db, "DELETE FROM filter_columns")
     tamper(db, "UPDATE ledger SET keys = x'0102'")
     assert cli("check", "--db", db)[:2] == (0, "4 rows are sound; caches rebuilt\n")

@@ -161,4 +161,4 @@ def test_rows_can_be_deleted_when_there_is_no_room_to_compact(folder, points, mo
     monkeypatch.setattr(slot_files.SlotFile, "write", no_room)
     assert store.delete([str(n) for n in range(300, 600)]) == 300
     toy.assert_answers(store, points[:300])
-    assert len(list(folder.glob("cache/*"))) == 3
+    assert len(list(folder.glob("cache/toy*"))) == 3

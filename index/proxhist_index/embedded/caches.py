@@ -11,7 +11,7 @@ import numpy as np
 from proxhist_index.embedded import tables
 from proxhist_index.embedded.damage import DamagedRows, is_damaged
 from proxhist_index.embedded.ledger import Keys, Ledger, Slots, alive_pages
-from proxhist_index.embedded.place import private_folder
+from proxhist_index.embedded.place import VERIFIED, private_folder
 from proxhist_index.embedded.slot_files import SlotFile
 from proxhist_index.embedded.space import SpaceCache
 from proxhist_plugin.store import Batch, Schema, SpaceData
@@ -74,7 +74,8 @@ class Caches:
     def delete_others(self, ledger: Ledger) -> None:
         """Delete the files of other generations and versions of spaces. Only the writer may."""
         ours = {path for space in self.spaces.values() for path in space.paths()}
-        for path in set(self._folder.glob("*")) - ours - set(self.damaged.paths(ledger)):
+        ours.update([self._folder / VERIFIED, *self.damaged.paths(ledger)])
+        for path in set(self._folder.glob("*")) - ours:
             with suppress(OSError):
                 path.unlink()
 

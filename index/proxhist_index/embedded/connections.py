@@ -43,6 +43,8 @@ class ConnectionPool:
         self.path = self.folder / DATABASE
         self.network = network_file_system(self.folder)
         self.overwrites = 0  # how often the file may have been copied over
+        # A `state_of_files`, which follows this pool's own writes and becomes None at any other.
+        self.expected: tuple[int, ...] | None = None
         # With its links unresolved, as a link may be turned to another collection.
         self._named = str(Path(os.path.expanduser(target)).absolute() / DATABASE)  # noqa: PTH111
         self._idle: list[Connection] = []
@@ -83,6 +85,7 @@ class ConnectionPool:
         finally:
             db.close()
         (self.folder / CREATING).unlink(missing_ok=True)
+        self.expected = self.state_of_files()
 
     def copy_to(self, folder: Path) -> "ConnectionPool":
         """A copy of the last commit, in an empty folder."""
@@ -91,11 +94,15 @@ class ConnectionPool:
             copy.execute("PRAGMA journal_mode = WAL")
         return ConnectionPool(folder)
 
-    def state_of_files(self) -> object:
+    def state_of_files(self) -> tuple[int, ...]:
         """A value that changes when anything is written."""
-        with self.operation():
-            self._require_same_file()
-            return self._size_and_time(), self._log_size()
+        state: list[int] = []
+        for path in (self._named, f"{self.path}-wal"):
+            with suppress(OSError):
+                status = os.stat(path)  # noqa: PTH116
+                if status.st_size:
+                    state += status.st_ino, status.st_size, status.st_ctime_ns
+        return tuple(state)
 
     @contextmanager
     def operation(self) -> Iterator[None]:
@@ -147,8 +154,9 @@ class ConnectionPool:
             db = self._borrow(writing=True)
             try:
                 self._wait_for(db, "BEGIN IMMEDIATE")
-                yield db
-                db.execute("COMMIT")
+                with self._own_change():
+                    yield db
+                    db.execute("COMMIT")
             finally:
                 self._give_back(db)
             if self._log_size() > _LOG_LIMIT:  # overlapping readers keep SQLite from reusing it
@@ -178,12 +186,18 @@ class ConnectionPool:
 
     @contextmanager
     def _outside_transaction(self) -> Iterator[Connection]:
-        with self.operation():
+        with self.operation(), self._own_change():
             db = self._borrow(writing=True)
             try:
                 yield db
             finally:
                 self._discard(db)
+
+    @contextmanager
+    def _own_change(self) -> Iterator[None]:
+        as_expected = self.expected and self.expected == self.state_of_files()
+        yield
+        self.expected = self.state_of_files() if as_expected else None
 
     def _empty_log(self, db: Connection) -> bool:
         db.execute("PRAGMA busy_timeout = 200")
@@ -193,7 +207,7 @@ class ConnectionPool:
 
     def close(self) -> None:
         self._closed = True
-        with self.operation():
+        with self.operation(), self._own_change():
             self.close_idle()
 
     def close_idle(self) -> None:

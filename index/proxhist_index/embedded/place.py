@@ -11,6 +11,7 @@ from proxhist_plugin import CollectionError, UsageError
 
 DATABASE = "collection.sqlite"
 CACHE = "cache"
+VERIFIED = "verified.json"  # in CACHE
 CREATING = "creating"  # an empty file, there for as long as a new database may be empty too
 
 _MOUNTS = Path("/proc/self/mounts")

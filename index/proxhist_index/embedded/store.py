@@ -12,12 +12,13 @@ import numpy as np
 
 from proxhist_index.embedded import changes, opening, tables
 from proxhist_index.embedded.connections import ConnectionPool
-from proxhist_index.embedded.damage import DamagedRows, warn_of_damage
+from proxhist_index.embedded.damage import DamagedRows, is_marked, warn_of_damage
 from proxhist_index.embedded.folder import Folder, Snapshot
 from proxhist_index.embedded.ledger import Keys, Ledger, Slots
 from proxhist_index.embedded.place import private_folder
 from proxhist_index.embedded.selection import Selection
 from proxhist_index.embedded.space import ABANDONED, SETTLED, WRITING
+from proxhist_index.embedded.verification import Verifier
 from proxhist_plugin import CollectionError
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.filters import Filter, Metadata, Scalar
@@ -36,6 +37,7 @@ class EmbeddedStore(Store):
 
     def __init__(self, target: str | os.PathLike[str], *, create: bool, read_only: bool) -> None:
         self.pool = ConnectionPool(target)
+        self._verifier = Verifier(self.pool)
         self._create, self._read_only = create, read_only
         self._folder: Folder | None = None
         self._copied_at: object = None  # the state of the files, if `_folder` is a copy of them
@@ -134,8 +136,9 @@ class EmbeddedStore(Store):
             return tables.files(db)
 
     def damaged(self) -> list[str]:
+        state = self.pool.state_of_files()
         with self.folder.reading() as view:
-            view.caches.damaged.add(tables.failing_checksums(view.db))
+            view.caches.damaged.add(self._verifier.failing(view.db, view.ledger, state))
             keys = view.ledger.keys[view.caches.damaged.slots(view.db, view.ledger)]
             found = tables.ids_at(view.db, keys.tolist())
         return list(dict.fromkeys(found + super().damaged()))
@@ -205,6 +208,7 @@ class EmbeddedStore(Store):
             if folder:
                 folder.pool.close()
             self.pool.close()
+            self._verifier.save()
 
     @contextmanager
     def _writing(self) -> Iterator[Snapshot]:
@@ -237,7 +241,10 @@ class EmbeddedStore(Store):
         wanted = keys[list(positions)].tolist()
         with self.folder.pool.reading() as db:
             rows = tables.info_at(db, wanted)
-            if len(wanted) > _VERIFIED_HITS or not (lost := tables.failing_checksums(db, wanted)):
+            lost = {key for key, row in zip(wanted, rows, strict=True) if row and is_marked(row)}
+            if len(wanted) <= _VERIFIED_HITS:
+                lost |= tables.failing_checksums(db, wanted)
+            if not lost:
                 return rows
             damaged.add(lost)
             warn_of_damage(db, sorted(lost))

@@ -10,7 +10,7 @@ from typing import Any
 
 from proxhist_plugin import CollectionError
 from proxhist_plugin.filters import Metadata
-from proxhist_plugin.store import Header, Row, RowInfo
+from proxhist_plugin.store import LACKS, Header, Row, RowInfo
 
 FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"PxHs")
@@ -39,8 +39,10 @@ CREATE INDEX filter_columns_by_page ON filter_columns (page)
 """,
 }
 _BLOBS = ("descriptors", "embeddings")
+# As bytes, since Python's sqlite3 gives up a whole query at one text that is not UTF-8.
+_JSON = "CAST(metadata AS BLOB), CAST(facts AS BLOB)"
 _WHOLE_ROWS = (
-    "SELECT key, id, metadata, file, facts, d.crc, d.data, e.crc, e.data FROM rows "
+    f"SELECT key, id, {_JSON}, file, d.crc, d.data, e.crc, e.data FROM rows "
     "LEFT JOIN descriptors AS d USING (key) LEFT JOIN embeddings AS e USING (key)"
 )
 _CHUNK = 1024  # rows a statement: each statement gives up the GIL, and must then wait for it
@@ -137,12 +139,6 @@ def set_json(db: Connection, column: str, objects: Mapping[int, Metadata]) -> No
     db.executemany(f"UPDATE rows SET {column} = ? WHERE key = ?", texts)
 
 
-def json_at(db: Connection, column: str, keys: Sequence[int]) -> list[Metadata]:
-    """The "metadata" or the "facts" of the rows with these keys."""
-    texts = dict(where_in(db, f"SELECT key, {column} FROM rows WHERE key IN", keys))
-    return _parse_all([texts[key] for key in keys])
-
-
 def get(db: Connection, ids: Sequence[str]) -> list[Row | None]:
     found = where_in(db, f"{_WHOLE_ROWS} WHERE id IN", [encode_id(id_) for id_ in ids])
     rows = {row.id: row for row in whole_rows(found)}
@@ -168,23 +164,22 @@ def all_rows(db: Connection, page: int) -> Iterator[list[Any]]:
 
 
 def whole_rows(found: Sequence[Any]) -> list[Row]:
-    """A descriptor or embedding that fails its checksum is given as empty."""
-    metadata, facts = (_parse_all([columns[n] for columns in found]) for n in (2, 4))
-    return [
-        Row(decode_id(columns[1]), descriptor, metadata[n], columns[3], facts[n], embedding)
-        for n, columns in enumerate(found)
-        for descriptor, embedding in [_blobs(columns)]
-    ]
+    """A descriptor or embedding that fails its checksum is given as empty.
+
+    So is the descriptor of a row whose JSON is damaged, so that the row is named and made again.
+    """
+    rows = []
+    for columns, info, intact in zip(found, *_parsed(found), strict=True):
+        descriptor, embedding = _blobs(columns)
+        descriptor = descriptor if intact else b""
+        rows.append(Row(info.id, descriptor, info.metadata, columns[4], info.facts, embedding))
+    return rows
 
 
 def info_at(db: Connection, keys: Sequence[int]) -> list[RowInfo | None]:
     """None stands for a row that has gone."""
-    found = where_in(db, "SELECT key, id, metadata, facts FROM rows WHERE key IN", keys)
-    objects = _parse_all([text for row in found for text in row[2:]])
-    by_key = {
-        row[0]: RowInfo(decode_id(row[1]), objects[2 * n], objects[2 * n + 1])
-        for n, row in enumerate(found)
-    }
+    found = where_in(db, f"SELECT key, id, {_JSON} FROM rows WHERE key IN", keys)
+    by_key = {columns[0]: row for columns, row in zip(found, _parsed(found)[0], strict=True)}
     return [by_key.get(key) for key in keys]
 
 
@@ -224,10 +219,26 @@ def _insert(db: Connection, table: str, rows: Sequence[tuple[Any, ...]]) -> None
         db.execute(f"INSERT INTO {table} VALUES {places}", [v for row in chunk for v in row])
 
 
-def _parse_all(texts: Sequence[str]) -> list[Metadata]:
-    """One call parses many small texts several times quicker than a call for each."""
-    objects: list[Metadata] = json.loads(f"[{','.join(texts)}]")
-    return objects
+def _parsed(found: Sequence[Any]) -> tuple[list[RowInfo], list[bool]]:
+    """Rows that start with key, id, metadata and facts; and whether the JSON of each is intact."""
+    texts = [text for columns in found for text in columns[2:4]]
+    # One call parses many small texts several times quicker than a call for each.
+    objects = _loaded(b"[%b]" % b",".join(texts))
+    if objects is None or len(objects) != len(texts):
+        objects = list(map(_loaded, texts))
+    rows, intact = [], []
+    for columns, metadata, facts in zip(found, objects[::2], objects[1::2], strict=True):
+        intact.append(metadata is not None and facts is not None)
+        facts = facts if intact[-1] else {LACKS: ["descriptor"]}
+        rows.append(RowInfo(decode_id(columns[1]), metadata or {}, facts))
+    return rows, intact
+
+
+def _loaded(text: bytes) -> Any:
+    try:
+        return json.loads(text.decode())
+    except ValueError:
+        return None
 
 
 def _blobs(columns: Sequence[Any]) -> tuple[bytes, bytes | None]:
