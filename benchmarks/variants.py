@@ -1,9 +1,8 @@
 """Many distinct descriptors from a few pictures: crops at several scales, with shifted colors."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import cycle
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from proxhist_plugin.support.threads import map_in_order
 
 QUERIES = 200
 
+_ROUNDS = 10  # variants of each original that are made at a time
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 
@@ -32,35 +32,34 @@ class Variants:
 
     @classmethod
     def of(cls, fex: Extractor, data: Path, work: Path) -> "Variants":
-        """The file's name changes with the pictures, and with what the extractor measures."""
+        """The file's name changes with the pictures, and with the extractor's format."""
         paths = pictures(data)
         queries = paths[:: len(paths) // QUERIES][:QUERIES]
-        digest = hashlib.blake2b(str(len(paths)).encode(), digest_size=4)
-        for path in queries[::20]:
-            digest.update(fex.extract(path).to_bytes())
         originals = sorted(set(paths) - set(queries))
-        return cls(fex, work / f"variants-{digest.hexdigest()}.bin", originals, queries)
+        name = f"variants-{len(paths)}-{fex.name}-{fex.format_version}-{fex.layout.itemsize}.bin"
+        return cls(fex, work / name, originals, queries)
 
     def make(self, count: int) -> None:
-        """Have at least `count` rows on disk."""
-        size, originals = self.fex.layout.itemsize, len(self.originals)
-        if self.path.exists() and self.path.stat().st_size >= count * size:
-            return
-        rounds, partial = -(-count // originals), self.path.with_suffix(".partial")
-        rows = np.memmap(partial, np.uint8, "w+", shape=(rounds, originals, size))
+        """Have at least `count` rows on disk. A run that was stopped goes on where it was."""
+        originals, size = len(self.originals), self.fex.layout.itemsize
+        done = self.path.stat().st_size // (_ROUNDS * originals * size) if self.path.exists() else 0
+        for step in range(done, -(-count // (_ROUNDS * originals))):
+            rows = np.stack(list(map_in_order(partial(self._vary, step), range(originals))), axis=1)
+            with self.path.open("ab") as file:
+                file.truncate(step * rows.nbytes)
+                file.write(rows.tobytes())
 
-        def vary(number: int) -> None:
-            seen, rng = set(), np.random.default_rng(number)
-            pixels = _pixels(self.originals[number])
-            while len(seen) < rounds:
-                measured = self.fex.measure(_variant(pixels, self.fex.side, rng))
-                rows[len(seen), number] = measured.view(np.uint8)
-                seen.add(measured.tobytes())
+    def _vary(self, step: int, number: int) -> np.ndarray:
+        rng, pixels = np.random.default_rng([number, step]), _pixels(self.originals[number])
+        distinct: dict[bytes, np.ndarray] = {}
+        while len(distinct) < _ROUNDS:
+            measured = self._measured(pixels, rng)
+            distinct[measured.tobytes()] = measured
+        return np.concatenate(list(distinct.values()))
 
-        for _ in map_in_order(vary, range(originals)):
-            pass
-        rows.flush()
-        partial.replace(self.path)
+    def _measured(self, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        picture, size = _variant(pixels, self.fex.side, rng)
+        return self.fex.measure_many([picture], [size])
 
     def descriptors(self, numbers: Iterable[int]) -> Iterator[Descriptor]:
         """Read, not mapped, so that the file does not count as the reader's memory."""
@@ -75,8 +74,7 @@ class Variants:
     def query_variants(self, count: int) -> list[Descriptor]:
         """Distinct queries, so that none finds its memory warmed by an earlier one."""
         rng, pixels = np.random.default_rng(0), cycle(map(_pixels, self.queries))
-        variants = (_variant(next(pixels), self.fex.side, rng) for _ in range(count))
-        return [self.fex.pack(self.fex.measure(variant)) for variant in variants]
+        return [self.fex.pack(self._measured(next(pixels), rng)) for _ in range(count)]
 
     @cached_property
     def _themes(self) -> list[str]:
@@ -88,7 +86,9 @@ def _pixels(path: Path) -> np.ndarray:
         return np.asarray(image.convert("RGB"))
 
 
-def _variant(pixels: np.ndarray, side: int, rng: np.random.Generator) -> Picture:
+def _variant(
+    pixels: np.ndarray, side: int, rng: np.random.Generator
+) -> tuple[Picture, tuple[int, int]]:
     """Half to all of each side, under another exposure, white balance and gamma."""
     draws = rng.random(12).astype(np.float32)
     whole = np.array(pixels.shape[:2])
@@ -98,7 +98,7 @@ def _variant(pixels: np.ndarray, side: int, rng: np.random.Generator) -> Picture
     gain = (0.85 + 0.3 * draws[4]) * (0.9 + 0.2 * draws[5:8, None])
     gamma = (0.8 + 0.45 * draws[8]) * (0.92 + 0.16 * draws[9:, None])
     _apply(np.minimum(255 * gain * _LEVELS**gamma, 255).astype(np.uint8), picture.reshape(-1, 4))
-    return picture
+    return picture, (width, height)
 
 
 @kernel

@@ -114,3 +114,14 @@ def test_filters_follow_changes_in_every_run_of_a_column(tmp_path, monkeypatch):
     assert {row.id for page in store.scan(sevens) for row in page} == expected
     assert store.count(parse_filter({"lot": 1})) == 700
     assert store.count(parse_filter({"lot": True})) == 0
+
+
+def test_facets_and_pages_of_many_rows(large):
+    store, odd = large[0], parse_filter({"lot": list(range(1, 100, 2))})
+    assert store.count_values("lot", odd, 3) == [(11, 300), (13, 300), (15, 300)]  # as text
+    assert [count for _, count in store.count_values("n", odd, 20)] == [1] * 20
+    assert len(store.count_values("n", odd)) == LARGE // 2
+    early = parse_filter({"n": {"lt": 100}})
+    for key in ("n", "unknown"):  # without a value, the last added comes first
+        assert [row.id for row in store.browse(key, odd, 1, 2)] == ["29997", "29995"]
+        assert [row.id for row in store.browse(key, early, 98, 5)] == ["1", "0"]

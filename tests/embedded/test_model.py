@@ -13,16 +13,23 @@ from proxhist_index import Collection
 from proxhist_index.embedded import folder
 from proxhist_index.embedded.check import check
 from proxhist_plugin.filters import matches, parse_filter
+from proxhist_plugin.store import Store
 
 NAMES = ["a", "A", "a ", "é", "e\u0301", "caf\udce9", "\ud83d\ude00", "😀", "0", "00", "it's", "%_"]
 IDS = st.lists(st.sampled_from(NAMES), unique=True, max_size=8)
-SCALARS = st.sampled_from([0, 1, 1.0, 2.5, -3, True, False, "1", "a", "", "\udce9"])
+DATES = ["2020-06-01", "2020-07-01T12:00"]
+SCALARS = st.sampled_from([0, 1, 1.0, 2.5, -3, 2**53 + 1, True, False, "1", "a", "\udce9", *DATES])
 KEYS = st.sampled_from(["x", "y", "\"x'"])
 METADATA = st.dictionaries(KEYS, SCALARS | st.none() | st.lists(SCALARS, max_size=2), max_size=3)
-BOUNDS = st.dictionaries(
-    st.sampled_from(["gt", "gte", "lt", "lte"]), st.integers(-3, 3), min_size=1
+BOUND = st.sampled_from(["gt", "gte", "lt", "lte"])
+TESTS = (
+    st.dictionaries(BOUND, st.integers(-3, 3), min_size=1)
+    | st.dictionaries(BOUND, st.just("2020-06"), min_size=1)
+    | st.fixed_dictionaries({"not": SCALARS})
+    | st.fixed_dictionaries({"exists": st.booleans()})
 )
-WHERE = st.dictionaries(KEYS, SCALARS | st.lists(SCALARS, max_size=3) | BOUNDS, max_size=2)
+PLAIN = st.dictionaries(KEYS, SCALARS | st.lists(SCALARS, max_size=3) | TESTS, max_size=2)
+WHERE = PLAIN | st.fixed_dictionaries({"$or": st.tuples(PLAIN, st.builds(dict, **{"$ids": IDS}))})
 PICTURES = st.integers(0, 7)
 
 
@@ -81,6 +88,13 @@ class Machine(RuleBasedStateMachine):
             assert [(hit.distance, hit.id, hit.metadata) for hit in hits] == expected[:k]
             assert photos.count(where) == len(expected)
             assert {item.id for item in photos.items(where)} == {row[1] for row in expected}
+
+    @rule(key=KEYS, where=WHERE, limit=st.sampled_from([None, 1, 3]))
+    def count_values(self, key, where, limit):
+        """Against the contract's own methods, which scan."""
+        kept, where = self.reader.store, parse_filter(where)
+        assert kept.count_values(key, where, limit) == Store.count_values(kept, key, where, limit)
+        assert kept.keys() == Store.keys(kept)
 
     @invariant()
     def holds_the_same_rows(self):

@@ -1,18 +1,16 @@
 """Wrong folders, read-only places, network file systems and full disks."""
 
 import errno
-import os
 import resource
 import shutil
 import sqlite3
-import tempfile
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from embedded import toy
+from embedded.places import read_only_copy
 from proxhist_index import Collection
 from proxhist_index.embedded import place, slot_files
 from proxhist_index.embedded.connections import ConnectionPool
@@ -66,21 +64,29 @@ def test_what_is_no_database_is_called_damaged(folder):
         toy.open_store(folder)
 
 
-@contextmanager
-def read_only_copy(folder):
-    """Permissions do not bind root, who therefore becomes nobody for a while."""
-    root = os.getuid() == 0
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(shutil.copytree(folder, scratch, dirs_exist_ok=True))
-        for path in [copy, *copy.rglob("*")]:
-            path.chmod(0o555)
-        try:
-            if root:
-                os.setresuid(65534, 65534, 0)
-            yield copy
-        finally:
-            if root:
-                os.setresuid(0, 0, 0)
+@pytest.mark.parametrize("with_caches", [True, False])
+def test_an_emptied_database_is_not_taken_for_a_new_one(folder, with_caches):
+    if not with_caches:
+        shutil.rmtree(folder / "cache")
+    (folder / place.DATABASE).write_bytes(b"")
+    (folder / "collection.sqlite-wal").write_bytes(b"the last rows")
+    with pytest.raises(CollectionError, match=r"collection\.sqlite is empty"):
+        Collection.open(folder)
+    assert (folder / "collection.sqlite-wal").read_bytes() == b"the last rows"
+
+
+@pytest.mark.parametrize("step", ["_wait_for", "writing"])
+def test_a_creation_that_was_cut_short_is_finished(tmp_path, points, monkeypatch, step):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ConnectionPool, step, interrupt)
+        toy.open_store(tmp_path)
+    assert ((tmp_path / place.DATABASE).stat().st_size == 0) == (step == "_wait_for")
+    with closing(toy.open_store(tmp_path)) as store:
+        toy.put(store, points[:5])
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "collection.sqlite"]
 
 
 @pytest.mark.parametrize("with_caches", [True, False])

@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import shutil
 import sqlite3
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -13,6 +15,7 @@ import pytest
 from embedded import toy
 from proxhist_index.embedded import connections, place
 from proxhist_plugin import CollectionError
+from proxhist_plugin.filters import parse_filter
 
 FORK = multiprocessing.get_context("fork")
 
@@ -157,12 +160,60 @@ def test_a_log_past_its_limit_is_emptied(folder, monkeypatch):
     assert max(sizes) <= 100_000 < (folder / "collection.sqlite").stat().st_size
 
 
-def test_nothing_is_written_to_a_collection_that_has_been_replaced(folder, points):
-    store = toy.open_store(folder)
+def renamed(new, folder):
     folder.rename(folder.with_name("old"))
-    toy.open_store(folder).close()
-    with pytest.raises(CollectionError, match="moved, deleted or replaced"):
-        toy.put(store, points[:1], 600)
+    new.rename(folder)
+
+
+def deleted_and_copied(new, folder):
+    shutil.rmtree(folder)
+    shutil.copytree(new, folder)
+
+
+def file_renamed(new, folder):
+    (new / place.DATABASE).replace(folder / place.DATABASE)
+
+
+def link_turned(new, folder):
+    folder.with_name("link").unlink()
+    folder.with_name("link").symlink_to(new)
+
+
+@pytest.fixture
+def replacement(tmp_path):
+    with closing(toy.open_store(tmp_path / "new")) as store:
+        toy.put(store, toy.vectors(50, seed=3))
+    return tmp_path / "new"
+
+
+@pytest.mark.parametrize("replace", [renamed, deleted_and_copied, file_renamed, link_turned])
+def test_a_collection_that_has_been_replaced_is_not_used(folder, points, replacement, replace):
+    folder.with_name("link").symlink_to(folder)
+    store = toy.open_store(folder.with_name("link"))
+    toy.assert_answers(store, points)
+    replace(replacement, folder)
+    for use in (store.count, lambda: store.get(["1"]), lambda: toy.put(store, points[:1], 600)):
+        with pytest.raises(CollectionError, match="moved, deleted or replaced"):
+            use()
+    store.close()
+    assert toy.open_store(folder.with_name("link")).count() == 50
+
+
+@pytest.mark.parametrize("related", [False, True])
+def test_a_reader_follows_a_database_that_is_copied_over(folder, points, replacement, related):
+    """The related one has made as many commits since the two parted, but other ones."""
+    if related:
+        shutil.rmtree(replacement)
+        shutil.copytree(folder, replacement)
+        for path, kept in ((folder, 599), (replacement, 595)):
+            with closing(toy.open_store(path)) as store:
+                store.delete([str(n) for n in range(kept, 600)])
+    reader, low = toy.open_store(folder, read_only=True), parse_filter({"n": {"gte": 10}})
+    assert reader.count(low) == 590 - related
+    time.sleep(0.02)  # a file's times move in steps of milliseconds
+    shutil.copyfile(replacement / place.DATABASE, folder / place.DATABASE)
+    assert reader.count(low) == (585 if related else 40)
+    toy.assert_answers(reader, points[:595] if related else toy.vectors(50, seed=3))
 
 
 def test_a_closed_store_says_so(folder):

@@ -11,7 +11,7 @@ from proxhist_index.embedded.caches import Caches
 from proxhist_index.embedded.columns import clear_columns, write_columns
 from proxhist_index.embedded.ledger import Ledger, Slots, alive_pages, new_keys, revise
 from proxhist_plugin.filters import Metadata
-from proxhist_plugin.store import Batch, Schema
+from proxhist_plugin.store import Batch, RowInfo, Schema
 
 T = TypeVar("T")
 
@@ -20,12 +20,12 @@ def upsert(db: Connection, ledger: Ledger, caches: Caches, batch: Batch) -> None
     """A row with the same descriptor and embedding keeps its slot: adding twice takes no room."""
     stored = tables.keys_of(db, [row.id for row in batch.rows])
     blobs = tables.blobs_at(db, [key for key in stored if key is not None])
+    damaged = set(ledger.keys[caches.damaged.slots(db, ledger)].tolist())
     kept = {
         key: row
         for key, row in zip(stored, batch.rows, strict=True)
-        if key is not None
-        and blobs[key] == (row.descriptor, row.embedding)
-        and b"" not in blobs[key]
+        if key is not None and key not in damaged
+        if blobs[key] == (row.descriptor, row.embedding) and b"" not in blobs[key]
     }
     tables.set_files(db, {key: row.file for key, row in kept.items()})
     tables.set_json(db, "metadata", {key: row.metadata for key, row in kept.items()})
@@ -35,9 +35,7 @@ def upsert(db: Connection, ledger: Ledger, caches: Caches, batch: Batch) -> None
     keys, slots = new_keys(db, len(new)), len(ledger) + np.arange(len(new))
     added = [batch.rows[n] for n in new]
     tables.insert(db, keys.tolist(), added)
-    rows = [*kept.values(), *added]
-    changed = np.concatenate([touched, slots])
-    write_columns(db, changed, [row.metadata for row in rows], [row.facts for row in rows])
+    write_columns(db, np.concatenate([touched, slots]), [*kept.values(), *added])
     revise(db, ledger, added=keys, dead=dead, touched=touched)
     if new:
         caches.append(slots, keys, batch, new)
@@ -57,7 +55,7 @@ def update(
         known = _by_key(keys, metadata)
         slots = ledger.slots_of(list(known))
         tables.set_json(db, "metadata", known)
-        write_columns(db, slots, list(known.values()), tables.json_at(db, "facts", list(known)))
+        write_columns(db, slots, _info_at(db, list(known)))
         revise(db, ledger, touched=slots)
 
 
@@ -76,7 +74,7 @@ def derive_again(db: Connection, ledger: Ledger, caches: Caches, schema: Schema)
         batch = schema.derive(rows)
         pairs = zip(keys.tolist(), rows, batch.rows, strict=True)
         tables.set_json(db, "facts", {k: new.facts for k, old, new in pairs if new != old})
-        write_columns(db, slots, [row.metadata for row in rows], [row.facts for row in batch.rows])
+        write_columns(db, slots, batch.rows)
         caches.write(slots, keys, batch)
     revise(db, ledger, touched=np.arange(len(ledger)))
 
@@ -85,10 +83,11 @@ def rewrite_columns(db: Connection, ledger: Ledger) -> None:
     """For a ledger that has just been renumbered."""
     clear_columns(db)
     for slots in alive_pages(ledger):
-        keys = ledger.keys[slots].tolist()
-        write_columns(
-            db, slots, *(tables.json_at(db, part, keys) for part in ("metadata", "facts"))
-        )
+        write_columns(db, slots, _info_at(db, ledger.keys[slots].tolist()))
+
+
+def _info_at(db: Connection, keys: Sequence[int]) -> list[RowInfo]:
+    return [row for row in tables.info_at(db, keys) if row]
 
 
 def _by_key(keys: Sequence[int | None], values: Sequence[T]) -> Mapping[int, T]:

@@ -1,6 +1,5 @@
 """Verify a collection's rows, and make its caches again."""
 
-import json
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
@@ -59,19 +58,12 @@ def _stored_verdicts(db: Connection, schema: Schema, location: str) -> Generator
         )
     tables.read_notes(db, None)
     for page in tables.all_rows(db, _PAGE):
-        verdicts: _Verdicts = {tables.decode_id(columns[1]): None for columns in page}
-        rows = []
-        for id_, columns in zip(verdicts, page, strict=True):
-            try:
-                rows += tables.whole_rows([columns])
-            except json.JSONDecodeError:
-                verdicts[id_] = "its metadata or facts are not JSON"
-        yield verdicts | _verdicts(rows, schema)
+        yield _verdicts(tables.whole_rows(page), schema)
 
 
 def _verdicts(rows: Sequence[Row], schema: Schema) -> _Verdicts:
     def verdict(row: Row) -> str | None:
-        part = "embedding" if row.embedding == b"" else "descriptor"
+        part = "embedding" if row.embedding == b"" else "descriptor or its metadata"
         return f"its {part} is damaged" if is_damaged(row) else None
 
     return {row.id: verdict(row) for row in schema.derive(rows).rows} if rows else {}

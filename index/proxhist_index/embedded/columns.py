@@ -24,6 +24,7 @@ from proxhist_index.embedded.ledger import PAGE, Slots
 from proxhist_index.embedded.tables import to_json
 from proxhist_plugin import filters
 from proxhist_plugin.filters import Metadata, Scalar
+from proxhist_plugin.store import Row, RowInfo
 from proxhist_plugin.support.dates import moment
 
 # The slot is kept modulo 65,536: the page tells the rest.
@@ -54,15 +55,13 @@ def code(value: Scalar) -> float:
     return float(struct.unpack("<d", struct.pack("<Q", bits >> 3 | 1 << 62))[0])
 
 
-def write_columns(
-    db: Connection, slots: Slots, metadata: Sequence[Metadata], facts: Sequence[Metadata]
-) -> None:
-    """Make the columns say this, and nothing else, of these slots."""
+def write_columns(db: Connection, slots: Slots, rows: Sequence[Row | RowInfo]) -> None:
+    """Make the columns say of these slots what these rows say, and nothing else."""
     pages = slots // PAGE
     for page in np.unique(pages).tolist():
-        rows = np.flatnonzero(pages == page).tolist()
-        fields = [filters.fields(metadata[n], facts[n]) for n in rows]
-        _write_page(db, page, slots[rows] % RUN, fields)
+        chosen = np.flatnonzero(pages == page).tolist()
+        fields = [filters.fields(rows[n].metadata, rows[n].facts) for n in chosen]
+        _write_page(db, page, slots[chosen] % RUN, fields)
 
 
 def clear_columns(db: Connection) -> None:

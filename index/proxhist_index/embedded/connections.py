@@ -299,11 +299,11 @@ class ConnectionPool:
         self._inode = self._inode or (status.st_dev, status.st_ino)
         if self._inode != (status.st_dev, status.st_ino) or not status.st_size:
             raise self.replaced()
-        if status.st_ctime_ns != self._changed_at:
+        # SQLite itself changes the file only by moving the log into it.
+        if self._changed_at not in (None, status.st_ctime_ns) and not self._log_size():
             self.close_idle()
-            # SQLite itself changes the file only by moving the log into it.
-            self.overwrites += self._changed_at is not None and not self._log_size()
-            self._changed_at = status.st_ctime_ns
+            self.overwrites += 1
+        self._changed_at = status.st_ctime_ns
 
     def replaced(self) -> CollectionError:
         return CollectionError(f"{self.folder} was moved, deleted or replaced: open it again")
