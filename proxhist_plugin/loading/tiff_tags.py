@@ -18,7 +18,7 @@ _MOST_VALUES = 100  # of one tag; the rest is not read
 
 
 class _Layout(NamedTuple):
-    count: Struct  # of a directory's entries
+    entry_count: Struct
     entry: Struct  # tag, type, count, and the values themselves or their offset
     offset: Struct
 
