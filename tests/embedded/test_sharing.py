@@ -50,7 +50,7 @@ def test_searches_run_while_a_writer_churns(folder, points, writer):
         while store.count() <= 600 and worker.is_alive():
             found = toy.shortlist(store, points[n], 20, {"n": {"lt": 500}} if n % 2 else None)
             assert n in found
-            assert np.array_equal(list(found.values()), points[list(found)])
+            assert np.array_equal(list(found.values()), points[[row % 600 for row in found]])
             assert sum(len(page.records["toy"]) for page in store.scan_records(["toy"])) >= 500
             searches += 1
         return searches

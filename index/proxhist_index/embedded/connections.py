@@ -97,11 +97,12 @@ class ConnectionPool:
     def state_of_files(self) -> tuple[int, ...]:
         """A value that changes when anything is written."""
         state: list[int] = []
-        for path in (self._named, f"{self.path}-wal"):
+        # No program can set a ctime back. But the log's changes whenever root connects.
+        for path, clock in ((self._named, "st_ctime_ns"), (f"{self.path}-wal", "st_mtime_ns")):
             with suppress(OSError):
                 status = os.stat(path)  # noqa: PTH116
                 if status.st_size:
-                    state += status.st_ino, status.st_size, status.st_ctime_ns
+                    state += status.st_ino, status.st_size, getattr(status, clock)
         return tuple(state)
 
     @contextmanager
