@@ -289,7 +289,8 @@ class ConnectionPool:
 
     def _discard(self, db: Connection) -> None:
         self._lent.discard(db)
-        db.close()
+        with self._own_change():  # the last connection to close moves the log into the database
+            db.close()
 
     def _require_same_file(self) -> None:
         """SQLite would go on using a file that has been deleted, or pages that it has cached."""
