@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from proxhist_plugin import UsageError
@@ -42,7 +42,7 @@ class Address:
             return None
         if not self.server + self.path:
             raise UsageError(f"{self} names no folder or server, as {self}/data/photos would")
-        return Path(self.server + self.path).expanduser().resolve()
+        return Path(without_slash_before_drive(self.server + self.path)).expanduser().resolve()
 
     @property
     def secrets(self) -> list[str]:
@@ -61,6 +61,11 @@ class Address:
         if self.options.keys() - {*known}:
             raise UsageError(f"{self} takes only the options {', '.join(['collection', *known])}")
         return self.options
+
+
+def without_slash_before_drive(path: str, system: type[PurePath] = PurePath) -> str:
+    """On Windows, the path of `lancedb:///C:/data` is C:/data, as it is in a `file:` URL."""
+    return path[1:] if path.startswith("/") and system(path[1:]).drive else path
 
 
 def parse_address(url: str) -> Address:

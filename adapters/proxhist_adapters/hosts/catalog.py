@@ -1,10 +1,10 @@
 """Which tables make up a collection, how we know them for ours, and how one replaces another.
 
 The rows lie in a table with the collection's name, whose mark holds the header. A second table,
-NAME__notes, appears with the first note. When the summaries change, the rows are copied to
-NAME__<hash of the version>, and one write to the notes table then points there. So an interrupted
-rebuild leaves the old table whole, and a process that still runs the old version fails instead of
-mixing two.
+NAME__notes, appears with the first note. When the spaces or the layout change, the rows are copied
+to NAME__<hash of the version>, and one write to the notes table then points there. So an
+interrupted rebuild leaves the old table whole, and a process that still runs the old version fails
+instead of mixing two.
 """
 
 import dataclasses
@@ -15,26 +15,28 @@ from typing import Any
 
 import numpy as np
 
-from proxhist_adapters.hosts.columns import digest
+from proxhist_adapters.hosts.columns import LAYOUT, UNUSED, digest
 from proxhist_adapters.hosts.rows import Rows
 from proxhist_adapters.hosts.table import Database
 from proxhist_plugin import CollectionError
 from proxhist_plugin.filters import Metadata
-from proxhist_plugin.store import Header, Projection, Row, Schema, Space
-
-LAYOUT = 1  # of the columns, the marks and the notes table
+from proxhist_plugin.store import Batch, Header, Row, Schema, Space, SpaceData
 
 _NOTE = "note:"
-_TABLES = "tables"  # the entry that names the "live" table, "drafts" of it, and "retired" ones
+# The entry that names the "live" table, "drafts" of it, and "retired" ones. A mark never changes,
+# so the entry also holds the "header", once that is no longer the one in the live table's mark.
+_TABLES = "tables"
 
 
-def _placeholders(stored: Sequence[bytes]) -> dict[str, Projection]:
-    """Chroma and Milvus want a vector in every row, even in a table that is never searched."""
-    ramp = np.random.default_rng(0).random((len(stored), 2), np.float32)
-    return {"unused": Projection(ramp, np.zeros((len(stored), 1), np.uint8))}
+def _as_notes(rows: Sequence[Row]) -> Batch:
+    """Milvus wants a vector in every row, even in a table that is never searched."""
+    unused = SpaceData(np.zeros((len(rows), 2), np.float32), np.zeros((len(rows), 1), np.uint8))
+    return Batch(rows, {UNUSED: unused})
 
 
-_NOTES_SCHEMA = Schema(Header("notes", 1, {}, "1"), {"unused": Space(2, 1)}, _placeholders)
+_NOTES_SCHEMA = Schema(
+    Header("notes", 1, {}, "1"), {UNUSED: Space(2, 1)}, _as_notes, lambda *_: None
+)
 
 
 class Catalog:
@@ -59,22 +61,20 @@ class Catalog:
             if stale := self._notes():  # somebody dropped the rows' table by hand
                 stale.delete(list(stale.ids()))
             name, mark = self._name, self._create(self._name, schema)
-        stored, wanted = Header(**mark["header"]), schema.header
-        if (stored.extractor, stored.format_version) != (wanted.extractor, wanted.format_version):
-            raise CollectionError(
-                f"{self._location} holds format {stored.format_version} of {stored.extractor}, "
-                f"not format {wanted.format_version} of {wanted.extractor}"
-            )
+        stored = Header(**mark["header"])
+        schema.require_compatible(stored, self._location)
         if mark["version"] != _version(schema):
             if read_only:
                 raise CollectionError(
-                    f"the summaries in {self._location} are of another version; "
-                    "open it once for writing, which rebuilds them"
+                    f"{self._location} was written by another version, and must be rebuilt: open "
+                    'it once for writing, as "proxhist check --repair" or Collection.open does'
                 )
             self._rebuild(name, mark, schema)
             return self.attach(schema, read_only=read_only)
         if not read_only:
             self._drop_retired()
+            if stored != schema.header and (tables := self._tables())["live"] == name:
+                self._write({_TABLES: tables | {"header": dataclasses.asdict(schema.header)}})
         return Rows(self._database.open(name, schema.spaces), schema)
 
     def read_notes(self, keys: Sequence[str] | None) -> dict[str, Metadata]:
@@ -93,7 +93,7 @@ class Catalog:
         self._write({_TABLES: tables | {"drafts": sorted({*tables["drafts"], draft})}})
         self._create(draft, schema)
         old_spaces = {name: Space(*sizes) for name, sizes in mark["spaces"].items()}
-        source = Rows(self._database.open(live, old_spaces), schema)
+        source = Rows(self._database.open(live, old_spaces), schema, mark["proxhist"])
         target = Rows(self._database.open(draft, schema.spaces), schema)
         try:
             # The second pass picks up what the old version wrote during the first.
@@ -115,12 +115,16 @@ class Catalog:
                 row.id: row for row in target.get([r.id for r in page if r.id in surplus]) if row
             }
             surplus.difference_update(row.id for row in page)
+            # A copy differs from its source by its derived facts, so the test is made twice.
             if rows := [row for row in page if not _same(row, copies.get(row.id))]:
-                projections = target.schema.project([row.descriptor for row in rows])
+                batch = target.schema.derive(rows)
                 if self._tables()["live"] != live:
                     return False
-                target.upsert(rows, projections)
-                changed = True
+                stale = [
+                    n for n, row in enumerate(batch.rows) if not _same(row, copies.get(row.id))
+                ]
+                target.upsert(_selected(batch, stale))
+                changed = changed or bool(stale)
         return self._tables()["live"] == live and bool(target.delete(list(surplus)) or changed)
 
     def _drop_retired(self) -> None:
@@ -137,11 +141,12 @@ class Catalog:
 
     def _live(self) -> tuple[str, dict[str, Any] | None]:
         """The name and the mark of the table that holds the rows."""
-        name = self._tables()["live"]
+        tables = self._tables()
+        name = tables["live"]
         mark = self._mark(name)
         if mark is None and self._tables()["live"] != name:  # a rebuild ended just now
             return self._live()
-        return name, mark
+        return name, mark and mark | {"header": tables.get("header", mark["header"])}
 
     def _tables(self) -> dict[str, Any]:
         return self._read([_TABLES]).get(_TABLES, {"live": self._name, "drafts": [], "retired": []})
@@ -183,9 +188,10 @@ class Catalog:
     def _notes(self, *, create: bool = False) -> Rows | None:
         name = f"{self._name}__notes"
         if not self._notes_table and (
-            self._create(name, _NOTES_SCHEMA) if create else self._mark(name)
+            mark := self._create(name, _NOTES_SCHEMA) if create else self._mark(name)
         ):
-            self._notes_table = Rows(self._database.open(name, _NOTES_SCHEMA.spaces), _NOTES_SCHEMA)
+            table = self._database.open(name, _NOTES_SCHEMA.spaces)
+            self._notes_table = Rows(table, _NOTES_SCHEMA, mark["proxhist"])
         return self._notes_table
 
     def _read(self, keys: Sequence[str] | None) -> dict[str, Metadata]:
@@ -197,7 +203,7 @@ class Catalog:
     def _write(self, entries: Mapping[str, Metadata | None]) -> None:
         rows = [Row(k, json.dumps(v).encode(), {}) for k, v in entries.items() if v is not None]
         if table := self._notes(create=bool(rows)):
-            table.upsert(rows, _placeholders([row.descriptor for row in rows]))
+            table.upsert(_as_notes(rows))
             table.delete([key for key, entry in entries.items() if entry is None])
 
 
@@ -212,9 +218,23 @@ def _sizes(schema: Schema) -> dict[str, tuple[int, int]]:
 
 
 def _version(schema: Schema) -> str:
-    return digest(json.dumps([schema.header.summary_version, _sizes(schema)], sort_keys=True))
+    return digest(
+        json.dumps([LAYOUT, schema.header.summary_version, _sizes(schema)], sort_keys=True)
+    )
+
+
+def _selected(batch: Batch, positions: list[int]) -> Batch:
+    spaces = {
+        name: SpaceData(data.vectors[positions], data.records[positions])
+        for name, data in batch.spaces.items()
+    }
+    return Batch([batch.rows[n] for n in positions], spaces)
 
 
 def _same(row: Row, other: Row | None) -> bool:
     """As Python compares them, True is 1; as filters do, it is not."""
-    return row == other and json.dumps(row.metadata) == json.dumps(other.metadata)
+    return (
+        other is not None
+        and row == other
+        and json.dumps(row.metadata) == json.dumps(other.metadata)
+    )

@@ -1,50 +1,80 @@
 """Chroma: `chroma://host:8000?token=KEY`, `chroma+https://host`, or `chroma:///folder`.
 
-A Chroma collection has one vector a row, so each further space is a collection of its own. The
-first holds the descriptors and is changed last: what it shows as done is done in all of them.
+A Chroma collection has one vector a row, and a query reads all of a row's metadata or none. So each
+space is a collection of its own, with vectors and records alone. The main collection holds the rest
+and is changed last: what it shows as done is done in all of them.
 """
 
 import base64
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import chromadb
+import filelock
+import numpy as np
 from chromadb.config import Settings
-from chromadb.errors import NotFoundError
+from chromadb.errors import ChromaError, NotFoundError
 
 from proxhist_adapters.hosts.address import Address
 from proxhist_adapters.hosts.columns import (
+    UNUSED,
     Columns,
-    Conditions,
     from_documents,
-    ordinal,
     record_column,
     to_documents,
     vector_column,
+    without_zeros,
 )
-from proxhist_adapters.hosts.table import MARK, PAGE, Database, Table
+from proxhist_adapters.hosts.conditions import Between, Joined, Keys, Predicate, Terms
+from proxhist_adapters.hosts.table import MARK, PAGE, Database, FolderClients, Table
+from proxhist_plugin import CollectionError
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.store import Space
 
 FOLDER_HOLDS = "chroma.sqlite3"
 
-# As a row's URI the descriptor stays out of query results, which hold all metadata or none, and
-# out of the full-text index, which makes documents six times slower to load.
+# In a row's URI, the descriptor and the embedding stay out of what reads its metadata, and out of
+# the full-text index, which makes documents six times slower to load.
 _DATA_URI = "data:;base64,"
+_IN_URI = ("descriptor", "embedding")
 _INDEX: Any = {"hnsw": {"space": "ip"}}
+_CHEAPEST_INDEX: Any = {"hnsw": {"max_neighbors": 2, "ef_construction": 2}}  # never searched
 _IDS_A_PAGE = 30_000  # SQLite takes 32,766 variables
 _WIDEST_OR = 64  # and expressions 1,000 deep
+_WIDENING = 4  # under a filter, so many times the wanted rows are tried first
+
+
+def _lock(folder: Path) -> tuple[None, Callable[[], None]]:
+    """Chroma lets a second process write to a folder, and then never finds that one's rows."""
+    lock = filelock.FileLock(folder / "proxhist.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise CollectionError(
+            f"the Chroma folder {folder} is open in another process: wait for that one, or share "
+            'the folder through "chroma run"'
+        ) from None
+    return None, lock.release
+
+
+_LOCKED_FOLDERS = FolderClients(_lock)
 
 
 def connect(address: Address) -> Database:
     client: Any
-    if address.folder:
-        # Default settings, or Chroma refuses a folder that the caller has open too. It has sent
-        # no telemetry since the release that the extra asks for.
-        client = chromadb.PersistentClient(address.folder)
-        return Chroma(client, client.close)
+    if folder := address.folder:
+        with ExitStack() as stack:
+            _LOCKED_FOLDERS.acquire(folder)
+            stack.callback(_LOCKED_FOLDERS.release, folder)
+            # Default settings, or Chroma refuses a folder that the caller has open too. It has
+            # sent no telemetry since the release that the extra asks for.
+            client = chromadb.PersistentClient(folder)
+            stack.callback(client.close)
+            return Chroma(client, stack.pop_all().close)
     options = dict(address.only_options("token", "tenant", "database"))
     headers = {}
     if token := options.pop("token", None):
@@ -65,7 +95,12 @@ def connect(address: Address) -> Database:
 
 
 def adopt(client: Any) -> Database:
-    return Chroma(client)
+    settings = client.get_settings()
+    if not settings.is_persistent or settings.chroma_server_host:
+        return Chroma(client)
+    folder = Path(settings.persist_directory).resolve()
+    _LOCKED_FOLDERS.acquire(folder)
+    return Chroma(client, lambda: _LOCKED_FOLDERS.release(folder))
 
 
 class Chroma(Database):
@@ -78,22 +113,23 @@ class Chroma(Database):
             return None
 
     def create(self, name: str, mark: str, spaces: Mapping[str, Space]) -> None:
-        metadata = {MARK: mark, "first_space": next(iter(spaces))}
-        self.client.create_collection(
-            name, configuration=_INDEX, metadata=metadata, embedding_function=None
-        )
+        with _refusing_quotas():
+            self.client.create_collection(
+                name, configuration=_CHEAPEST_INDEX, metadata={MARK: mark}, embedding_function=None
+            )
 
     def open(self, name: str, spaces: Mapping[str, Space]) -> Table:
         main = self._get(name)
-        first = main.metadata["first_space"]
-        others = {
+        with _refusing_quotas():
+            main.get(["any"], limit=_IDS_A_PAGE, include=[])
+        collections = {
             space: self.client.get_or_create_collection(
                 _side_prefix(main) + space, configuration=_INDEX, embedding_function=None
             )
             for space in spaces
-            if space != first
+            if space != UNUSED
         }
-        return ChromaTable(others | {first: main})
+        return ChromaTable(main, collections, self.client.get_max_batch_size())
 
     def drop(self, name: str) -> None:
         prefix = _side_prefix(self._get(name))
@@ -106,83 +142,130 @@ class Chroma(Database):
         return self.client.get_collection(name, embedding_function=None)  # or it fetches a model
 
 
+@contextmanager
+def _refusing_quotas() -> Iterator[None]:
+    """No paging would help under Chroma Cloud's quotas: a descriptor is longer than any value."""
+    try:
+        yield
+    except ChromaError as error:
+        if "Quota exceeded" not in str(error):
+            raise
+        raise CollectionError(
+            "this Chroma service has quotas below what proxhist needs, so use a server of your own "
+            f"or another host: {error}"
+        ) from None
+
+
 class ChromaTable(Table):
     batch_bytes = 22 << 20  # a request stops at 40 MB
-    batch_rows = 4096  # and at 5,461 rows
 
-    def __init__(self, collections: dict[str, Any]) -> None:
-        self.collections = collections  # by space; the main one is last
-        self._main = list(collections.values())[-1]
+    def __init__(self, main: Any, spaces: dict[str, Any], largest_batch: int) -> None:
+        self._main = main
+        self.spaces = spaces
+        self.batch_rows = min(largest_batch, 4096)
 
     def write(self, columns: Columns) -> None:
         for collection, given in self.arguments(columns):
-            rows = self._replacing(collection, columns, given["metadatas"])
-            collection.upsert(**given | {"metadatas": rows})
+            if collection is self._main:
+                given["metadatas"] = self._replacing(columns, given["metadatas"])
+            collection.upsert(**given)
 
     def patch(self, columns: Columns) -> None:
-        for space, collection in self.collections.items():
-            rows = self._replacing(collection, columns, _metadatas(columns, space))
-            collection.update(columns["id"], metadatas=rows)
+        self._main.update(columns["id"], metadatas=self._replacing(columns, _metadatas(columns)))
 
     def remove(self, keys: list[str]) -> None:
-        for collection in self.collections.values():
+        for collection in (*self.spaces.values(), self._main):
             collection.delete(keys)
 
     def lookup(self, keys: list[str], names: Sequence[str]) -> Columns:
-        collection = self._holder(names)
         if list(names) == ["id"]:
-            return {"id": collection.get(keys, include=[])["ids"]}
-        found = collection.get(keys, include=["metadatas"])
-        rows = dict(zip(found["ids"], found["metadatas"], strict=True))
-        if "descriptor" in names and rows:
-            found = self._main.get(list(rows), include=["uris"])
-            rows = {
-                key: rows[key] | {"descriptor": uri.removeprefix(_DATA_URI)}
-                for key, uri in zip(found["ids"], found["uris"], strict=True)
-            }
-        return _columns(list(rows), list(rows.values()), names)
+            return {"id": self._main.get(keys, include=[])["ids"]}
+        return self._completed({key: {"id": key} for key in keys}, names)
 
-    def count(self, where: Conditions) -> int:
-        return len(_matching(self._main, where)) if where else self._main.count()
+    def count(self, where: Predicate | None) -> int:
+        return len(self._matching(where)) if where else self._main.count()
 
-    def pages(self, where: Conditions, names: Sequence[str]) -> Iterator[Columns]:
+    def pages(self, where: Predicate | None, names: Sequence[str]) -> Iterator[Columns]:
         """Chroma pages by offset, which skips rows when others are removed; so ids come first."""
-        keys = _matching(self._main, where)
+        keys = self._matching(where)
         return (self.lookup(keys[n : n + PAGE], names) for n in range(0, len(keys), PAGE))
 
     def nearest(
-        self, space: str, vector: Floats, size: int, where: Conditions, names: Sequence[str]
+        self, space: str, vector: Floats, size: int, where: Predicate | None, names: Sequence[str]
     ) -> Columns:
-        found = self.collections[space].query(
-            [vector], n_results=min(size, _IDS_A_PAGE), where=_where(where), include=["metadatas"]
-        )
-        return _columns(found["ids"][0], found["metadatas"][0], names)
+        collection, size = self.spaces[space], min(size, _IDS_A_PAGE)
+        if where:
+            keys = self._nearest_matching(collection, vector, size, where)
+            return self._completed({key: {"id": key} for key in keys}, names)
+        found = collection.query([vector], n_results=size, include=["metadatas"])
+        pairs = zip(found["ids"][0], found["metadatas"][0], strict=True)
+        # A row that is removed during a query comes back without its metadata.
+        rows = {key: row | {"id": key} for key, row in pairs if row}
+        return self._completed(rows, names, known=record_column(space))
 
     def arguments(self, columns: Columns) -> list[tuple[Any, dict[str, Any]]]:
         """Each collection, and what its `add` or `upsert` takes for these rows."""
-        uris = [_DATA_URI + base64.b64encode(data).decode() for data in columns["descriptor"]]
-        return [
-            (
-                collection,
-                {
-                    "ids": columns["id"],
-                    "embeddings": columns[vector_column(space)],
-                    "metadatas": _metadatas(columns, space),
-                    "uris": uris if collection is self._main else None,
-                },
-            )
-            for space, collection in self.collections.items()
-        ]
+        keys, given = columns["id"], []
+        for space, collection in self.spaces.items():
+            records = to_documents({record_column(space): columns[record_column(space)]})
+            vectors = columns[vector_column(space)]
+            given.append((collection, {"ids": keys, "embeddings": vectors, "metadatas": records}))
+        heavy = to_documents({name: columns[name] for name in _IN_URI if name in columns})
+        main = {
+            "ids": keys,
+            "embeddings": without_zeros(np.zeros((len(keys), 2), np.float32), keys),
+            "metadatas": _metadatas(columns),
+            "uris": [_DATA_URI + "#".join(row.values()) for row in heavy],
+        }
+        return [*given, (self._main, main)]
 
-    def _holder(self, names: Sequence[str]) -> Any:
-        holders = (c for space, c in self.collections.items() if record_column(space) in names)
-        return next(holders, self._main)
+    def _nearest_matching(
+        self, collection: Any, vector: Floats, size: int, where: Predicate
+    ) -> list[str]:
+        """Only the main collection can filter: the nearest rows if enough match, or else all."""
+        reach = min(_WIDENING * size, _IDS_A_PAGE // 2)
+        near = collection.query([vector], n_results=reach, include=[])["ids"][0]
+        kept = set(self._main.get(near, _where(where), include=[])["ids"] if near else ())
+        if len(kept) >= size:
+            return [key for key in near if key in kept][:size]
+        keys, best = self._matching(where), []
+        for start in range(0, len(keys), _IDS_A_PAGE):
+            among = keys[start : start + _IDS_A_PAGE]
+            found = collection.query([vector], ids=among, n_results=size, include=["distances"])
+            best += zip(found["distances"][0], found["ids"][0], strict=True)
+        return [key for _, key in sorted(best)[:size]]
 
-    def _replacing(self, collection: Any, columns: Columns, rows: list[Any]) -> list[Any]:
+    def _matching(self, where: Predicate | None) -> list[str]:
+        keys: list[str] = []
+        test = _where(where) if where else None
+        while True:
+            page = self._main.get(where=test, limit=_IDS_A_PAGE, offset=len(keys), include=[])
+            keys += page["ids"]
+            if len(page["ids"]) < _IDS_A_PAGE:
+                return list(dict.fromkeys(keys))
+
+    def _completed(self, rows: dict[str, Any], names: Sequence[str], known: str = "") -> Columns:
+        """Add the named columns from the collections that hold them. Half a row is left out."""
+        wanted = set(names) - {"id", known}
+        records = {record_column(space): holder for space, holder in self.spaces.items()}
+        sources = [(records[name], "metadatas") for name in wanted & records.keys()]
+        if wanted - records.keys() - {*_IN_URI}:
+            sources.append((self._main, "metadatas"))
+        if wanted & {*_IN_URI}:
+            sources.append((self._main, "uris"))
+        for collection, part in sources:
+            if rows:
+                found = collection.get(list(rows), include=[part])
+                cells = map(_from_uri, found[part]) if part == "uris" else found[part]
+                more = dict(zip(found["ids"], cells, strict=True))
+                rows = {key: row | more[key] for key, row in rows.items() if more.get(key)}
+        return from_documents(rows.values(), names)
+
+    def _replacing(self, columns: Columns, rows: list[Any]) -> list[Any]:
         """Chroma merges new metadata into old, so numbers that are gone must be set to None."""
         if "numbers" not in columns:
             return rows
-        old = collection.get(columns["id"], include=["metadatas"])
+        old = self._main.get(columns["id"], include=["metadatas"])
         gone = {
             key: {name: None for name in metadata or () if name.startswith("number_")}
             for key, metadata in zip(old["ids"], old["metadatas"], strict=True)
@@ -190,15 +273,21 @@ class ChromaTable(Table):
         return [gone.get(key, {}) | row for key, row in zip(columns["id"], rows, strict=True)]
 
 
-def _metadatas(columns: Columns, space: str) -> list[dict[str, Any]]:
-    """What the collection of one space keeps of these columns."""
-    kept = ("escaped_id", "metadata", "file", record_column(space))
+def _metadatas(columns: Columns) -> list[dict[str, Any]]:
+    """The main collection's metadata. It repeats the key, since a filter cannot test an id."""
+    kept = ("id", "escaped_id", "metadata", "facts", "file")
     rows = to_documents({name: columns[name] for name in kept if name in columns})
-    if "terms" in columns:
+    if "numbers" in columns:
         for row, terms, numbers in zip(rows, columns["terms"], columns["numbers"], strict=True):
-            row["terms"] = terms or None  # an empty list is refused
-            row |= {f"number_{key}": ordinal(value) for key, value in numbers.items()}
+            # Nor can it test that a number is absent, so the numbers' names count as terms.
+            row["terms"] = [*terms, *numbers] or None  # an empty list is refused
+            row |= {f"number_{token}": number for token, number in numbers.items()}
     return rows
+
+
+def _from_uri(uri: str | None) -> dict[str, str]:
+    descriptor, _, embedding = (uri or "").removeprefix(_DATA_URI).partition("#")
+    return {"descriptor": descriptor, "embedding": embedding}
 
 
 def _side_prefix(main: Any) -> str:
@@ -206,27 +295,22 @@ def _side_prefix(main: Any) -> str:
     return f"{main.name}__{main.id.hex[:12]}_"
 
 
-def _columns(keys: list[str], rows: list[Any], names: Sequence[str]) -> Columns:
-    """A row that is removed during a query comes back without its metadata."""
-    whole = (row | {"id": key} for key, row in zip(keys, rows, strict=True) if row)
-    return from_documents(whole, names)
-
-
-def _matching(collection: Any, where: Conditions) -> list[str]:
-    keys: list[str] = []
-    while True:
-        page = collection.get(where=_where(where), limit=_IDS_A_PAGE, offset=len(keys), include=[])
-        keys += page["ids"]
-        if len(page["ids"]) < _IDS_A_PAGE:
-            return list(dict.fromkeys(keys))
-
-
-def _where(where: Conditions) -> dict[str, Any] | None:
-    tests = [_join("$or", [{"terms": {"$contains": t}} for t in terms]) for terms in where.any_of]
-    for key, low, high in where.ranges:
-        tests.append({f"number_{key}": {"$gte": ordinal(low)}})
-        tests.append({f"number_{key}": {"$lte": ordinal(high)}})
-    return _join("$and", tests) if tests else None
+def _where(where: Predicate) -> dict[str, Any]:
+    match where:
+        case Joined(operator, parts):
+            return _join(f"${operator}", [_where(part) for part in parts])
+        case Terms(tokens, negated=False):
+            return _join("$or", [{"terms": {"$contains": token}} for token in tokens])
+        case Terms(tokens):
+            return _join("$and", [{"terms": {"$not_contains": token}} for token in tokens])
+        case Keys(keys, negated):
+            return {"id": {"$nin" if negated else "$in": keys}}
+        case Between(token, low, high, negated):
+            name = f"number_{token}"
+            if not negated:
+                return {"$and": [{name: {"$gte": low}}, {name: {"$lte": high}}]}
+            absent = {"terms": {"$not_contains": token}}
+            return {"$or": [absent, {name: {"$lt": low}}, {name: {"$gt": high}}]}
 
 
 def _join(operator: str, tests: list[dict[str, Any]]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The columns that every host keeps, and how rows and filters turn into them.
+"""The columns that every host keeps, and how rows turn into them and back.
 
 No host takes every string: some refuse NUL, lone surrogates or long keys, and two take filters only
 as text. So the user's text reaches a host as ASCII JSON or as a hash, but for ordinary ids.
@@ -9,57 +9,43 @@ import functools
 import hashlib
 import json
 import struct
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from proxhist_plugin import filters
-from proxhist_plugin.filters import Filter, Metadata, OneOf, Range
-from proxhist_plugin.store import Projection, Row
+from proxhist_plugin.extractor import Floats
+from proxhist_plugin.filters import Metadata
+from proxhist_plugin.store import Batch, Row, RowInfo
 
 # id              the row's key: see `key_of`
 # escaped_id      the id as JSON if it is not its own key, or else ""
 # descriptor      bytes
+# embedding       bytes, empty for none
 # metadata        JSON
+# facts           JSON
 # file            JSON, or "" for none
-# terms           a list with a hash of each of `filters.terms`
-# numbers         `filters.numbers`, under the hashes of their keys
+# terms           a list with the `token` of each of `filters.terms`
+# numbers         the `ordinal` of each of `filters.numbers`, under the `token` of its name
 # SPACE_vector    one float32 array of (n, dimension); never read back
 # SPACE_record    bytes
 Columns = dict[str, Any]
 
+LAYOUT = 2  # of these columns, the marks and the notes table
+# Layout 1 had `numbers` too, in another form. Its rows are read only to be copied, so its filter
+# columns are never used; a notes table stays in the layout that it was made in.
+NOT_IN_LAYOUT_1 = ("facts", "embedding", "numbers")
+
 IDENTITY = ("id", "escaped_id")
-TRUTH = (*IDENTITY, "descriptor", "metadata", "file")
+INFO = (*IDENTITY, "metadata", "facts")
+WHOLE_ROW = (*INFO, "descriptor", "embedding", "file")
+
+UNUSED = "unused"  # the one space of a table that is never searched
 
 _LONGEST_KEY = 512  # bytes; PostgreSQL's B-tree stops at about 2,700
 _HASHED = "#id:"
-LARGEST = 1e308  # beyond every number in `filters.numbers`, and finite for hosts that speak JSON
-
-
-@dataclass(frozen=True, slots=True)
-class Conditions:
-    """A filter on `terms` and `numbers`. Its only text is hashes, in hexadecimal digits."""
-
-    any_of: list[list[str]]  # a row has a term of each list; none is empty
-    ranges: list[tuple[str, float, float]]  # key, low, high: finite and included
-
-    def __bool__(self) -> bool:
-        return bool(self.any_of or self.ranges)
-
-
-def conditions_of(where: Filter) -> Conditions:
-    return Conditions(
-        [
-            [digest(term) for term in condition.terms()] or [digest("no row has this term")]
-            for condition in where
-            if isinstance(condition, OneOf)
-        ],
-        [(digest(c.key), _finite(c.low), _finite(c.high)) for c in where if isinstance(c, Range)],
-    )
-
-
-def _finite(bound: float) -> float:
-    return min(max(bound, -LARGEST), LARGEST) + 0.0
+_NEARLY_ZERO = 1e-7
 
 
 def digest(text: str) -> str:
@@ -67,7 +53,10 @@ def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
 
 
-_recurring = functools.lru_cache(4096)(digest)
+@functools.lru_cache(4096)
+def token(text: str) -> str:
+    """64 bits of hash. A row holds dozens of these, and Milvus reads them all for each filter."""
+    return digest(text)[:16]
 
 
 def ordinal(number: float) -> int:
@@ -95,10 +84,11 @@ def record_column(space: str) -> str:
 
 
 def is_binary(column: str) -> bool:
-    return column == "descriptor" or column.endswith("_record")
+    return column in ("descriptor", "embedding") or column.endswith("_record")
 
 
-def encode_rows(rows: Sequence[Row], projections: Mapping[str, Projection]) -> Columns:
+def encode_rows(batch: Batch) -> Columns:
+    rows = batch.rows
     keys = [key_of(row.id) for row in rows]
     columns: Columns = {
         "id": keys,
@@ -106,23 +96,39 @@ def encode_rows(rows: Sequence[Row], projections: Mapping[str, Projection]) -> C
             "" if row.id == key else json.dumps(row.id) for row, key in zip(rows, keys, strict=True)
         ],
         "descriptor": [row.descriptor for row in rows],
-        **encode_metadata([row.metadata for row in rows]),
+        "embedding": [row.embedding or b"" for row in rows],
+        "facts": [json.dumps(row.facts) for row in rows],
+        **encode_metadata([row.metadata for row in rows], [row.facts for row in rows]),
         **encode_files([row.file for row in rows]),
     }
-    for space, projection in projections.items():
-        columns[vector_column(space)] = projection.vectors
-        columns[record_column(space)] = [record.tobytes() for record in projection.records]
+    for space, data in batch.spaces.items():
+        columns[vector_column(space)] = without_zeros(data.vectors, keys)
+        columns[record_column(space)] = [record.tobytes() for record in data.records]
     return columns
 
 
-def encode_metadata(metadata: Sequence[Metadata]) -> Columns:
+def without_zeros(vectors: Floats, keys: Sequence[str]) -> Floats:
+    """Each zero vector becomes a random one, too short to be near any query.
+
+    Thousands of equal vectors would close in a graph index's search, so that it never reaches the
+    rows that get a real vector later, and would give k-means nothing to train on.
+    """
+    zero = ~vectors.any(axis=1)
+    if not zero.any():
+        return vectors
+    noise = np.random.default_rng(int(digest(keys[0]), 16)).standard_normal(vectors.shape, "f4")
+    return np.where(zero[:, None], _NEARLY_ZERO * noise, vectors)
+
+
+def encode_metadata(metadata: Sequence[Metadata], facts: Sequence[Metadata]) -> Columns:
+    """The columns that change with a row's metadata."""
+    rows = list(map(filters.fields, metadata, facts))
     return {
         "metadata": [json.dumps(one) for one in metadata],
-        "terms": [[_recurring(term) for term in filters.terms(one)] for one in metadata],
-        # Adding zero turns -0.0, which Arrow sorts below 0.0, into 0.0.
+        "terms": [list(map(token, filters.terms(row))) for row in rows],
         "numbers": [
-            {_recurring(key): value + 0.0 for key, value in filters.numbers(one).items()}
-            for one in metadata
+            {token(name): ordinal(number) for name, number in filters.numbers(row).items()}
+            for row in rows
         ],
     }
 
@@ -131,10 +137,23 @@ def encode_files(files: Sequence[str | None]) -> Columns:
     return {"file": ["" if file is None else json.dumps(file) for file in files]}
 
 
-def decode_rows(columns: Columns) -> list[Row]:
+def decode_info(columns: Columns, positions: Iterable[int]) -> list[RowInfo]:
+    keys, escaped, metadata, facts = (columns[name] for name in INFO)
     return [
-        Row(id_of(key, escaped), data, json.loads(metadata), json.loads(file) if file else None)
-        for key, escaped, data, metadata, file in zip(*(columns[n] for n in TRUTH), strict=True)
+        RowInfo(id_of(keys[n], escaped[n]), json.loads(metadata[n]), json.loads(facts[n]))
+        for n in positions
+    ]
+
+
+def decode_rows(columns: Columns) -> list[Row]:
+    count = len(columns["id"])
+    columns = {"facts": ["{}"] * count, "embedding": [b""] * count} | columns  # for layout 1
+    others = (columns[name] for name in ("descriptor", "file", "embedding"))
+    return [
+        Row(id_, data or b"", metadata, json.loads(file or "null"), facts, embedding or None)
+        for (id_, metadata, facts), data, file, embedding in zip(
+            decode_info(columns, range(count)), *others, strict=True
+        )
     ]
 
 
@@ -154,5 +173,14 @@ def from_documents(documents: Iterable[Any], names: Sequence[str]) -> Columns:
     documents = list(documents)
     columns = {name: [document[name] for document in documents] for name in names}
     for name in filter(is_binary, names):
-        columns[name] = [binascii.a2b_base64(text) for text in columns[name]]
+        decode = _descriptor_bytes if name == "descriptor" else binascii.a2b_base64
+        columns[name] = list(map(decode, columns[name]))
     return columns
+
+
+def _descriptor_bytes(text: str) -> bytes:
+    """Empty if it is damaged, so that its row can still be read, mended and removed."""
+    try:
+        return binascii.a2b_base64(text)
+    except ValueError:
+        return b""

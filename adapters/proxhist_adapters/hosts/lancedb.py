@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
-from itertools import chain
 from typing import Any
 
 # Read on import. Otherwise Lance prints a harmless warning for every partition that it splits.
@@ -16,7 +15,8 @@ import pyarrow as pa
 from lancedb.index import BTree, IvfFlat, LabelList
 
 from proxhist_adapters.hosts.address import Address
-from proxhist_adapters.hosts.columns import Columns, Conditions, record_column, vector_column
+from proxhist_adapters.hosts.columns import Columns, record_column, vector_column
+from proxhist_adapters.hosts.conditions import Between, Joined, Keys, Predicate, Terms, balanced
 from proxhist_adapters.hosts.table import INDEX_FROM, MARK, PAGE, Database, Table
 from proxhist_plugin import UsageError
 from proxhist_plugin.extractor import Floats
@@ -62,11 +62,13 @@ class LanceDatabase(Database):
             pa.field("id", pa.string(), nullable=False, metadata=primary),
             ("escaped_id", pa.string()),
             ("descriptor", pa.binary()),
+            ("embedding", pa.binary()),
             ("metadata", pa.string()),
+            ("facts", pa.string()),
             ("file", pa.string()),
             ("terms", pa.list_(pa.string())),
             ("number_keys", pa.list_(pa.string())),
-            ("number_values", pa.list_(pa.float64())),
+            ("number_values", pa.list_(pa.int64())),
         ]
         for label, space in spaces.items():
             fields.append((vector_column(label), pa.list_(pa.float32(), space.dimension)))
@@ -112,20 +114,20 @@ class LanceTable(Table):
         query = self.latest.search().where(_among(keys)).select(list(names))
         return query.limit(None).to_arrow().to_pydict()
 
-    def count(self, where: Conditions) -> int:
-        return self.latest.count_rows(_predicate(where) or None)
+    def count(self, where: Predicate | None) -> int:
+        return self.latest.count_rows(_sql(where) if where else None)
 
-    def pages(self, where: Conditions, names: Sequence[str]) -> Iterator[Columns]:
+    def pages(self, where: Predicate | None, names: Sequence[str]) -> Iterator[Columns]:
         query = self.latest.search().select(list(names)).limit(None)
-        query = query.where(_predicate(where)) if where else query
+        query = query.where(_sql(where)) if where else query
         return (batch.to_pydict() for batch in query.to_batches(PAGE))
 
     def nearest(
-        self, space: str, vector: Floats, size: int, where: Conditions, names: Sequence[str]
+        self, space: str, vector: Floats, size: int, where: Predicate | None, names: Sequence[str]
     ) -> Columns:
         query = self.latest.search(vector, vector_column(space)).distance_type("dot")
         query = query.search_effort(SEARCH_EFFORT).select([*names, "_distance"]).limit(size)
-        query = query.where(_predicate(where), prefilter=True) if where else query
+        query = query.where(_sql(where), prefilter=True) if where else query
         return query.to_arrow().select(names).to_pydict()
 
     def settle(self) -> None:
@@ -190,11 +192,16 @@ def _literals(texts: list[str]) -> str:
     return ", ".join("'" + text.replace("'", "''") + "'" for text in texts)
 
 
-def _predicate(where: Conditions) -> str:
-    terms = (f"array_has_any(terms, [{_literals(terms)}])" for terms in where.any_of)
-    ranges = (
-        f"array_element(number_values, CAST(array_position(number_keys, '{key}') AS BIGINT)) "
-        f"BETWEEN CAST('{low!r}' AS DOUBLE) AND CAST('{high!r}' AS DOUBLE)"
-        for key, low, high in where.ranges
-    )
-    return " AND ".join(chain(terms, ranges))
+def _sql(where: Predicate) -> str:
+    match where:
+        case Joined(operator, parts):
+            return balanced(operator, [_sql(part) for part in parts])
+        case Terms(tokens):
+            test = f"array_has_any(terms, [{_literals(tokens)}])"
+        case Keys(keys):
+            test = _among(keys)
+        case Between(token, low, high):
+            position = f"CAST(array_position(number_keys, '{token}') AS BIGINT)"
+            number = f"array_element(number_values, {position})"
+            test = f"array_has(number_keys, '{token}') AND {number} BETWEEN {low} AND {high}"
+    return f"(NOT ({test}))" if where.negated else f"({test})"

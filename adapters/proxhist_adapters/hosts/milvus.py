@@ -1,32 +1,36 @@
 """Milvus: `milvus://user:password@host:19530/database`, or `milvus:///folder` for Milvus Lite.
 
-Terms and numbers share one text field, and every filter is a LIKE on it. Milvus Lite tests ARRAY
+Terms and numbers are two text fields, and a filter on either is a LIKE. Milvus Lite tests ARRAY
 and JSON fields by turning the whole table into Python objects, which takes seconds.
 """
 
 import json
 import logging
+import math
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
-from pymilvus import DataType, MilvusClient
+from pymilvus import DataType, MilvusClient, MilvusException
+from pymilvus.client.types import LoadState
+from pymilvus.exceptions import ErrorCode
 
 from proxhist_adapters.hosts.address import Address
 from proxhist_adapters.hosts.columns import (
-    LARGEST,
+    WHOLE_ROW,
     Columns,
-    Conditions,
     from_documents,
     ordinal,
     record_column,
     to_documents,
     vector_column,
 )
-from proxhist_adapters.hosts.store import GUARDED
+from proxhist_adapters.hosts.conditions import Between, Joined, Keys, Predicate, Terms, balanced
+from proxhist_adapters.hosts.failures import REPORTING
 from proxhist_adapters.hosts.table import MARK, PAGE, Database, FolderClients, Table
 from proxhist_plugin import CollectionError, MissingExtraError, UsageError
 from proxhist_plugin.extractor import Floats
@@ -35,10 +39,11 @@ from proxhist_plugin.store import Space
 FOLDER_HOLDS = "LOCK"
 
 _LONGEST_TEXT = 65_535
-_MOST_RESULTS = 16_384
 _WIDEST_SEARCH = 32_768
-# pymilvus pages by pasting the last key into a filter as it is, so keys must need no escapes.
-_PERCENT = str.maketrans({"%": "%25", '"': "%22", "\\": "%5C"})
+_LONGEST_THROTTLE = 120  # seconds that a write waits for a service's rate limit
+# pymilvus pages by pasting the last key into a filter as it is, so keys must need no escapes. And a
+# server's parser keeps only 16 bits of a Han character, such as U+20BB7.
+_UNSAFE = re.compile(r'[%"\\\U00010000-\U0010FFFF]')
 _BRIEF: dict[str, Any] = {"retry_times": 5}  # by default, a dead server is tried for four minutes
 _READ: dict[str, Any] = {"consistency_level": "Strong", **_BRIEF}  # to read our own writes
 
@@ -46,28 +51,31 @@ _READ: dict[str, Any] = {"consistency_level": "Strong", **_BRIEF}  # to read our
 # of Milvus Lite. Its own handler is muted during our calls; the application's handlers are not.
 for _handler in logging.getLogger("pymilvus").handlers:
     if _handler.name == "pymilvus_console":
-        _handler.addFilter(lambda _: not GUARDED.get())
+        _handler.addFilter(lambda _: not REPORTING.get())
+logging.getLogger("milvus_lite.server_manager").addFilter(lambda _: not REPORTING.get())
 
 
 def _start(folder: Path) -> tuple[MilvusClient, Callable[[], None]]:
     """Milvus Lite serves a folder from a thread, on 127.0.0.1, and pymilvus never stops it."""
     try:
-        from milvus_lite import MilvusLite
-        from milvus_lite.server_manager import server_manager_instance as servers
+        from milvus_lite import DataDirLockedError, MilvusLite
+        from milvus_lite import server_manager_instance as servers
     except ImportError as error:
         raise MissingExtraError("Milvus Lite", "milvus") from error
-    path = os.fspath(folder)
-    callers = path in servers._servers
-    if not callers:
-        MilvusLite(path).close()  # says that another process has it; the line below would not
+    path, in_use = os.fspath(folder), False
+    try:
+        MilvusLite(path).close()
+    except DataDirLockedError:  # by another process, or by a server that the caller has started
+        in_use = True
     uri = servers.start_and_get_uri(path)
     if uri is None:
-        raise CollectionError(f"Milvus Lite could not open {folder}")
+        cause = "is open in another process" if in_use else "could not be opened"
+        raise CollectionError(f"the Milvus Lite folder {folder} {cause}")
     client = MilvusClient(uri, dedicated=True)
 
     def stop() -> None:
         client.close()
-        if not callers:
+        if not in_use:
             servers.release_server(path)
 
     return client, stop
@@ -108,8 +116,7 @@ class Milvus(Database):
     def create(self, name: str, mark: str, spaces: Mapping[str, Space]) -> None:
         schema = MilvusClient.create_schema()
         schema.add_field("id", DataType.VARCHAR, is_primary=True, max_length=2048)
-        texts = ("escaped_id", "descriptor", "metadata", "file", "terms")
-        for column in (*texts, *map(record_column, spaces)):
+        for column in (*WHOLE_ROW[1:], "terms", "numbers", *map(record_column, spaces)):
             schema.add_field(column, DataType.VARCHAR, max_length=_LONGEST_TEXT)
         for label, space in spaces.items():
             schema.add_field(vector_column(label), DataType.FLOAT_VECTOR, dim=space.dimension)
@@ -122,7 +129,9 @@ class Milvus(Database):
                 index = MilvusClient.prepare_index_params()
                 index.add_index(column, "HNSW", column, metric_type="IP", M=16, efConstruction=100)
                 self.client.create_index(name, index, **_BRIEF)
-        self.client.load_collection(name, **_BRIEF)
+        # A read-only role may ask whether a collection is loaded, but may not load it.
+        if self.client.get_load_state(name, **_BRIEF)["state"] != LoadState.Loaded:
+            self.client.load_collection(name, **_BRIEF)
         return MilvusTable(self.client, name)
 
     def drop(self, name: str) -> None:
@@ -130,31 +139,32 @@ class Milvus(Database):
 
 
 class MilvusTable(Table):
+    most_results = 16_384
+
     def __init__(self, client: MilvusClient, name: str) -> None:
         self._client = client
         self.name = name
 
     def write(self, columns: Columns) -> None:
-        self._client.upsert(self.name, entities(columns), **_BRIEF)
+        _throttled(self._client.upsert, self.name, entities(columns))
 
     def patch(self, columns: Columns) -> None:
-        self._client.upsert(self.name, entities(columns), partial_update=True, **_BRIEF)
+        _throttled(self._client.upsert, self.name, entities(columns), partial_update=True)
 
     def remove(self, keys: list[str]) -> None:
-        self._client.delete(self.name, filter=_among(keys), **_BRIEF)
+        _throttled(self._client.delete, self.name, filter=_among(keys))
 
     def lookup(self, keys: list[str], names: Sequence[str]) -> Columns:
         found = self._client.query(self.name, _among(keys), list(names), **_READ)
         return _columns(found, names)
 
-    def count(self, where: Conditions) -> int:
-        found = self._client.query(self.name, _predicate(where), ["count(*)"], **_READ)
+    def count(self, where: Predicate | None) -> int:
+        found = self._client.query(self.name, _expression(where), ["count(*)"], **_READ)
         return found[0]["count(*)"]
 
-    def pages(self, where: Conditions, names: Sequence[str]) -> Iterator[Columns]:
-        pages = self._client.query_iterator(
-            self.name, PAGE, filter=_predicate(where), output_fields=list(names), **_READ
-        )
+    def pages(self, where: Predicate | None, names: Sequence[str]) -> Iterator[Columns]:
+        options = {"filter": _expression(where), "output_fields": list(names), **_READ}
+        pages = self._client.query_iterator(self.name, PAGE, **options)
         try:
             while page := pages.next():
                 yield _columns(page, names)
@@ -162,39 +172,60 @@ class MilvusTable(Table):
             pages.close()
 
     def nearest(
-        self, space: str, vector: Floats, size: int, where: Conditions, names: Sequence[str]
+        self, space: str, vector: Floats, size: int, where: Predicate | None, names: Sequence[str]
     ) -> Columns:
-        size = min(size, _MOST_RESULTS)
+        size = min(size, self.most_results)
         # Under a filter, Milvus Lite's walk through the graph may end before it has `size` rows.
-        for breadth in (max(size, 64), _WIDEST_SEARCH):
-            [hits] = self._client.search(
-                self.name,
-                [vector],
-                _predicate(where),
-                size,
-                list(names),
-                {"metric_type": "IP", "params": {"ef": breadth}},
-                anns_field=vector_column(space),
-                **_READ,
-            )
+        for breadth in (max(size, 100), _WIDEST_SEARCH):
+            try:
+                [hits] = self._client.search(
+                    self.name,
+                    [vector],
+                    _expression(where),
+                    size,
+                    list(names),
+                    {"metric_type": "IP", "params": {"ef": breadth}},
+                    anns_field=vector_column(space),
+                    **_READ,
+                )
+            except MilvusException as error:
+                cap = re.search(rf"range \[1, (\d+)\], but got {size}\b", error.message)
+                if not cap:
+                    raise
+                self.most_results = int(cap[1])
+                return self.nearest(space, vector, size, where, names)
             if len(hits) == size or not where:
                 break
         return _columns((hit["entity"] | {"id": hit["id"]} for hit in hits), names)
 
 
+def _throttled(write: Callable[..., object], *arguments: Any, **options: Any) -> None:
+    """pymilvus pauses between its tries, but gives up on a rate limit as soon as on an outage."""
+    deadline = time.monotonic() + _LONGEST_THROTTLE
+    while True:
+        try:
+            write(*arguments, **options, **_BRIEF)
+            return
+        except MilvusException as error:
+            if error.code != ErrorCode.RATE_LIMIT or time.monotonic() > deadline:
+                raise
+
+
 def entities(columns: Columns) -> list[dict[str, Any]]:
-    columns = columns | {"id": [key.translate(_PERCENT) for key in columns["id"]]}
+    columns = columns | {"id": [_safe(key) for key in columns["id"]]}
+    if "terms" in columns:
+        columns["terms"] = [" ".join(terms) for terms in columns["terms"]]
     if "numbers" in columns:
-        columns["terms"] = [
-            " ".join([*terms, *(f"{key}:{_unsigned(x):064b}" for key, x in numbers.items())])
-            for terms, numbers in zip(columns["terms"], columns.pop("numbers"), strict=True)
+        columns["numbers"] = [
+            " ".join(f"{token}:{_unsigned(n):064b}" for token, n in numbers.items())
+            for numbers in columns["numbers"]
         ]
     rows = to_documents(columns)
     for row in rows:
         if max(len(value) for value in row.values() if isinstance(value, str)) > _LONGEST_TEXT:
             raise UsageError(
                 f"{row['id']!r} is too large for Milvus, which takes {_LONGEST_TEXT:,} characters "
-                "in a field: about 2,000 values in a row's metadata, or 500 numbers"
+                "in a field: about 3,800 keys and values in a row's metadata, or 790 numbers"
             )
     return rows
 
@@ -204,31 +235,35 @@ def _columns(found: Iterable[Any], names: Sequence[str]) -> Columns:
     return columns | {"id": [unquote(key) for key in columns["id"]]}
 
 
+def _safe(key: str) -> str:
+    return _UNSAFE.sub(lambda found: quote(found[0]), key)
+
+
 def _among(keys: list[str]) -> str:
-    return f"id in {json.dumps([key.translate(_PERCENT) for key in keys], ensure_ascii=False)}"
+    return f"id in {json.dumps([_safe(key) for key in keys], ensure_ascii=False)}"
 
 
-def _predicate(where: Conditions) -> str:
-    ranges = [
-        [f"{key}:{bits}" for bits in binary_prefixes(_unsigned(low), _unsigned(high))]
-        or [f"{key}:none"]
-        for key, low, high in where.ranges
-    ]
-    return " and ".join(map(_holds_any, [*where.any_of, *ranges]))
+def _expression(where: Predicate | None) -> str:
+    match where:
+        case None:
+            return ""
+        case Joined(operator, parts):
+            return balanced(operator, [_expression(part) for part in parts])
+        case Terms(tokens):
+            test = balanced("or", [f'terms like "%{token}%"' for token in tokens])
+        case Keys(keys):
+            test = _among(keys)
+        case Between(token, low, high):
+            prefixes = binary_prefixes(_unsigned(low), _unsigned(high))
+            test = balanced("or", [f'numbers like "%{token}:{bits}%"' for bits in prefixes])
+    return f"(not ({test}))" if where.negated else test
 
 
-def _holds_any(words: list[str]) -> str:
-    """Balanced, since a long chain of `or` would exhaust the parser's stack."""
-    if half := len(words) // 2:
-        return f"({_holds_any(words[:half])} or {_holds_any(words[half:])})"
-    return f'terms like "%{words[0]}%"'
-
-
-def _unsigned(number: float) -> int:
+def _unsigned(number: int) -> int:
     """The open end of a range goes to the very end, where few prefixes cover it."""
-    if abs(number) == LARGEST:
+    if abs(number) == ordinal(math.inf):
         return 0 if number < 0 else 2**64 - 1
-    return ordinal(number) + 2**63
+    return number + 2**63
 
 
 def binary_prefixes(low: int, high: int) -> Iterator[str]:

@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from proxhist_adapters.hosts import Host
 from proxhist_adapters.hosts.address import parse_address
-from proxhist_adapters.hosts.store import Guard, HostStore
+from proxhist_adapters.hosts.failures import FailureReporter
+from proxhist_adapters.hosts.store import HostStore
 from proxhist_plugin import CollectionError, MissingExtraError, UsageError
 
 DEFAULT_COLLECTION = "proxhist"
@@ -23,18 +24,20 @@ def open_store(
         raise MissingExtraError(host.title, host.name) from error
     if not isinstance(target, str):
         name = _collection_name(collection, None)
-        guard = Guard(host.title, _location(f"your {type(target).__name__}", name), [])
-        return HostStore(guard.run(lambda: adapter.adopt(target)), name, guard, read_only)
+        reporter = FailureReporter(host.title, _location(f"your {type(target).__name__}", name), [])
+        return HostStore(reporter.run(lambda: adapter.adopt(target)), name, reporter, read_only)
 
     address = parse_address(target)
     options = dict(address.options)
     name = _collection_name(collection, options.pop("collection", None))
     address = dataclasses.replace(address, options=options)
-    guard = Guard(host.title, _location(str(address), name), address.secrets)
+    reporter = FailureReporter(host.title, _location(str(address), name), address.secrets)
     if adapter.FOLDER_HOLDS and address.folder:
         address.only_options()
-        guard.run(lambda: _check_folder(address.folder, adapter.FOLDER_HOLDS, create, guard))
-    return HostStore(guard.run(lambda: adapter.connect(address)), name, guard, read_only)
+        reporter.run(
+            lambda: _check_folder(address.folder, adapter.FOLDER_HOLDS, create, reporter.location)
+        )
+    return HostStore(reporter.run(lambda: adapter.connect(address)), name, reporter, read_only)
 
 
 def _collection_name(argument: str | None, option: str | None) -> str:
@@ -52,9 +55,9 @@ def _location(place: str, collection: str) -> str:
     return f"{place}?collection={quote(collection, errors='surrogatepass')}"
 
 
-def _check_folder(folder: Any, pattern: str, create: bool, guard: Guard) -> None:
+def _check_folder(folder: Any, pattern: str, create: bool, location: str) -> None:
     """Every embedded host makes its files when it connects, so look before that."""
     if create:
         Path(folder).mkdir(parents=True, exist_ok=True)
     elif not any(Path(folder).glob(pattern)):
-        raise CollectionError(f"there is no collection at {guard.location}")
+        raise CollectionError(f"there is no collection at {location}")

@@ -9,7 +9,8 @@ from typing import Any
 import psycopg
 
 from proxhist_adapters.hosts.address import Address
-from proxhist_adapters.hosts.columns import Columns, Conditions, record_column, vector_column
+from proxhist_adapters.hosts.columns import Columns, record_column, vector_column
+from proxhist_adapters.hosts.conditions import Between, Joined, Keys, Predicate, Terms, balanced
 from proxhist_adapters.hosts.postgres_connections import (
     CallersConnection,
     Connections,
@@ -17,6 +18,7 @@ from proxhist_adapters.hosts.postgres_connections import (
     OwnConnections,
     pack_vector,
     run,
+    run_each,
 )
 from proxhist_adapters.hosts.table import INDEX_FROM, PAGE, Database, Table
 from proxhist_plugin import CollectionError
@@ -27,7 +29,9 @@ FOLDER_HOLDS = None  # postgresql:///shop is a database on the local socket
 
 _WIDEST_INDEX = 2000  # dimensions; pgvector scans longer vectors
 # Any other column travels as the bytes of its own type's binary form.
-_COPY_TYPES = dict.fromkeys(["id", "escaped_id", "metadata", "file"], "text") | {"terms": "text[]"}
+COPY_TYPES = dict.fromkeys(["id", "escaped_id", "metadata", "facts", "file"], "text")
+COPY_TYPES["terms"] = "text[]"
+_NUMBER = "(numbers ->> %s::text)::bigint"
 _CREATING = 0x70726F78  # an advisory lock, since CREATE EXTENSION IF NOT EXISTS can race
 
 
@@ -59,16 +63,16 @@ class Postgres(Database):
     def create(self, name: str, mark: str, spaces: Mapping[str, Space]) -> None:
         # Vectors and records stay in the row, and descriptors, which no search reads, move out.
         hot = sum(4 * space.dimension + space.record_size for space in spaces.values())
-        columns = {"descriptor": "bytea"}
+        columns = {"descriptor": "bytea", "embedding": "bytea"}
         for label, space in spaces.items():
             columns[vector_column(label)] = f"vector({space.dimension})"
             columns[record_column(label)] = "bytea"
         statements = [
             f"""CREATE TABLE "{name}" (
-                id text COLLATE "C" PRIMARY KEY, escaped_id text, metadata json, file text,
-                terms text[] COLLATE "C", numbers jsonb,
+                id text COLLATE "C" PRIMARY KEY, escaped_id text, metadata json, facts json,
+                file text, terms text[] COLLATE "C", numbers jsonb,
                 {", ".join(f'"{column}" {type_}' for column, type_ in columns.items())}
-            ) WITH (toast_tuple_target = {min(hot + 1024, 8160)})""",
+            ) WITH (toast_tuple_target = {min(hot + 2048, 8160)})""",
             *(f'ALTER TABLE "{name}" ALTER "{column}" SET STORAGE EXTERNAL' for column in columns),
             f'CREATE INDEX ON "{name}" USING gin (terms)',
         ]
@@ -88,6 +92,7 @@ class Postgres(Database):
 
 class PostgresTable(Table):
     never_short = True
+    fetches_later = False  # the rest lies in the page that the index has just led to
 
     def __init__(self, connections: Connections, name: str, spaces: Mapping[str, Space]) -> None:
         self._connections = connections
@@ -104,7 +109,8 @@ class PostgresTable(Table):
         with self._connections.cursor(write=True) as cursor:
             known = self._select(cursor, ["id"], "id = ANY(%s) LIMIT 1", [columns["id"]])["id"]
             if known or not self._copy(cursor, names, columns):
-                cursor.executemany(
+                run_each(
+                    cursor,
                     f"INSERT INTO {self.name} ({names}) "
                     f"VALUES ({', '.join(map(_placeholder, columns))}) "
                     f"ON CONFLICT (id) DO UPDATE SET {changes}",
@@ -115,7 +121,7 @@ class PostgresTable(Table):
         changes = ", ".join(f"{name} = {_placeholder(name)}" for name in columns if name != "id")
         with self._connections.cursor(write=True) as cursor:
             statement = f"UPDATE {self.name} SET {changes} WHERE id = %(id)s"
-            cursor.executemany(statement, _rows(columns))
+            run_each(cursor, statement, _rows(columns))
 
     def remove(self, keys: list[str]) -> None:
         with self._connections.cursor(write=True) as cursor:
@@ -125,13 +131,13 @@ class PostgresTable(Table):
         with self._connections.cursor() as cursor:
             return self._select(cursor, names, "id = ANY(%s)", [keys])
 
-    def count(self, where: Conditions) -> int:
-        test, values = _predicate(where)
+    def count(self, where: Predicate | None) -> int:
+        test, values = _sql(where)
         with self._connections.cursor() as cursor:
             return run(cursor, f"SELECT count(*) FROM {self.name} WHERE {test}", values)[0][0]
 
-    def pages(self, where: Conditions, names: Sequence[str]) -> Iterator[Columns]:
-        test, values = _predicate(where)
+    def pages(self, where: Predicate | None, names: Sequence[str]) -> Iterator[Columns]:
+        test, values = _sql(where)
         tail, last = f"{test} AND id > %s ORDER BY id LIMIT {PAGE}", ""
         with self._connections.snapshot() as held:
             while True:
@@ -143,9 +149,9 @@ class PostgresTable(Table):
                 last = page["id"][-1]
 
     def nearest(
-        self, space: str, vector: Floats, size: int, where: Conditions, names: Sequence[str]
+        self, space: str, vector: Floats, size: int, where: Predicate | None, names: Sequence[str]
     ) -> Columns:
-        test, values = _predicate(where)
+        test, values = _sql(where)
         order = f'{test} ORDER BY ("{vector_column(space)}" <#> %b::vector)'
         with self._connections.cursor() as cursor:
             run(cursor, search_settings(size))
@@ -154,6 +160,20 @@ class PostgresTable(Table):
                 return found
             # The index gives up after hnsw.max_scan_tuples. Adding zero hides it from the planner.
             return self._select(cursor, names, f"{order} + 0 LIMIT %s", [*values, vector, size])
+
+    def greatest(
+        self,
+        tokens: list[str],
+        where: Predicate | None,
+        offset: int,
+        limit: int,
+        names: Sequence[str],
+    ) -> Columns:
+        test, values = _sql(where)
+        number = f"greatest({', '.join([_NUMBER] * len(tokens))})"
+        tail = f"{test} ORDER BY {number} DESC NULLS LAST, id OFFSET %s LIMIT %s"
+        with self._connections.cursor() as cursor:
+            return self._select(cursor, names, tail, [*values, *tokens, offset, limit])
 
     def settle(self) -> None:
         """Building an HNSW index takes a third of the time of adding its rows one by one."""
@@ -178,7 +198,7 @@ class PostgresTable(Table):
         return bool(self._unindexed)
 
     def _select(self, cursor: Cursor, names: Sequence[str], tail: str, values: Any) -> Columns:
-        listed = ", ".join("metadata::text" if n == "metadata" else f'"{n}"' for n in names)
+        listed = ", ".join(f"{n}::text" if n in ("metadata", "facts") else f'"{n}"' for n in names)
         rows = run(cursor, f"SELECT {listed} FROM {self.name} WHERE {tail}", values)
         return {name: [row[n] for row in rows] for n, name in enumerate(names)}
 
@@ -188,10 +208,11 @@ class PostgresTable(Table):
             with cursor.connection.transaction():
                 statement = f"COPY {self.name} ({names}) FROM STDIN (FORMAT binary)"
                 with cursor.copy(statement) as copy:
-                    copy.set_types([_COPY_TYPES.get(name, "bytea") for name in columns])
+                    copy.set_types([COPY_TYPES.get(name, "bytea") for name in columns])
                     for row in _rows(columns):
                         row |= {n: pack_vector(row[n]) for n in row if n.endswith("_vector")}
-                        row["numbers"] = b"\1" + row["numbers"].encode()  # jsonb, version 1
+                        if "numbers" in row:
+                            row["numbers"] = b"\1" + row["numbers"].encode()  # jsonb, version 1
                         copy.write_row(list(row.values()))
         except (psycopg.errors.UniqueViolation, psycopg.errors.FeatureNotSupported):
             return False  # the second is row-level security, which rules COPY out
@@ -228,8 +249,20 @@ def _placeholder(column: str) -> str:
     return f"%({column})b::vector" if column.endswith("_vector") else f"%({column})s"
 
 
-def _predicate(where: Conditions) -> tuple[str, list[Any]]:
-    tests = ["terms && %s::text[]"] * len(where.any_of)
-    tests += ["(numbers ->> %s::text)::float8 BETWEEN %s AND %s"] * len(where.ranges)
-    values = [*where.any_of, *(value for bounds in where.ranges for value in bounds)]
-    return " AND ".join(tests) or "true", values
+def _sql(where: Predicate | None) -> tuple[str, list[Any]]:
+    """A test, and the values for its placeholders."""
+    values: list[Any]
+    match where:
+        case None:
+            return "true", []
+        case Joined(operator, parts):
+            tests = [_sql(part) for part in parts]
+            values = [value for _, own in tests for value in own]
+            return balanced(operator, [test for test, _ in tests]), values
+        case Terms(tokens):
+            test, values = "terms && %s::text[]", [tokens]
+        case Keys(keys):
+            test, values = "id = ANY(%s)", [keys]
+        case Between(token, low, high):
+            test, values = f"{_NUMBER} BETWEEN %s AND %s", [token, low, high]
+    return f"(({test}) IS NOT TRUE)" if where.negated else f"({test})", values

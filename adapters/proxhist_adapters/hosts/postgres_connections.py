@@ -1,21 +1,30 @@
 """Connections to PostgreSQL: our own, or one that the caller lends and that we never commit."""
 
+import logging
 import struct
 import threading
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import psycopg
 from psycopg.adapt import Dumper
-from psycopg.pq import Format, TransactionStatus
+from psycopg.pq import Format
 from psycopg.rows import tuple_row
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from proxhist_plugin.extractor import Floats
 
 Cursor = psycopg.Cursor[tuple[Any, ...]]
+
+_MOST_CONNECTIONS = 64
+_LONGEST_WAIT = 10  # seconds, for a connection
+
+# The pool logs each failure that we raise as well. With no handler at all, Python would print it.
+logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
 class Connections(ABC):
@@ -38,28 +47,42 @@ class Connections(ABC):
 
 
 class OwnConnections(Connections):
-    """As many connections as threads call at once. One that the server has dropped is replaced."""
+    """A pool that grows with the threads that call at once, and replaces dropped connections."""
 
     def __init__(self, url: str, options: dict[str, Any]) -> None:
-        self._connect = lambda: psycopg.connect(url, autocommit=True, **options)
-        self._idle: list[psycopg.Connection[Any]] = []
+        # The pool connects from its own threads and only logs why it cannot, so we ask the server.
+        self._require_server = lambda: psycopg.connect(url, **options).close()
+        self._require_server()
+        self._pool = pool = ConnectionPool(
+            url,
+            kwargs={"autocommit": True, **options},
+            min_size=1,
+            max_size=_MOST_CONNECTIONS,
+            timeout=_LONGEST_WAIT,
+            open=True,
+        )
+        self._close = weakref.finalize(self, pool.close)  # at exit, while its threads still run
 
     @contextmanager
     def cursor(self, *, write: bool = False) -> Iterator[Cursor]:
         with ExitStack() as stack:
-            while True:
-                try:
-                    connection, fresh = self._idle.pop(), False
-                except IndexError:
-                    connection, fresh = self._connect(), True
-                try:
-                    stack.callback(self._give_back, connection)
-                    stack.enter_context(connection.transaction(force_rollback=not write))
-                    break
-                except psycopg.OperationalError:
-                    if fresh:
-                        raise
+            try:
+                connection = self._begin(stack, write)
+            except PoolTimeout:
+                self._require_server()
+                raise
+            except psycopg.OperationalError:  # the server has dropped this one, and maybe all
+                stack.close()
+                self._pool.check()
+                self._require_server()
+                connection = self._begin(stack, write)
             yield stack.enter_context(_new_cursor(connection))
+
+    def _begin(self, stack: ExitStack, write: bool) -> psycopg.Connection[Any]:
+        connection = self._pool.getconn()
+        stack.callback(self._pool.putconn, connection)
+        stack.enter_context(connection.transaction(force_rollback=not write))
+        return connection
 
     @contextmanager
     def snapshot(self) -> Iterator[Cursor]:
@@ -77,14 +100,7 @@ class OwnConnections(Connections):
             run(cursor, f"SET LOCAL max_parallel_maintenance_workers = 0; {statement}")
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-
-    def _give_back(self, connection: psycopg.Connection[Any]) -> None:
-        if connection.info.transaction_status == TransactionStatus.IDLE:
-            self._idle.append(connection)
-        else:
-            connection.close()
+        self._close()
 
 
 class CallersConnection(Connections):
@@ -124,6 +140,16 @@ def _new_cursor(connection: psycopg.Connection[Any]) -> Cursor:
 
 
 def run(cursor: Cursor, query: str, values: Any = None) -> list[tuple[Any, ...]]:
-    """Never prepared: the best plan depends on how rare a filter's values are."""
+    """Never prepared, since the best plan depends on how rare a filter's values are.
+
+    Behind a pooler such as PgBouncer, the next transaction may not even reach the same session.
+    """
     cursor.execute(query, values, prepare=False, binary=values is not None)
     return cursor.fetchall() if cursor.description else []
+
+
+def run_each(cursor: Cursor, statement: str, rows: Iterable[Any]) -> None:
+    """As `executemany`, which would prepare the statement."""
+    with cursor.connection.pipeline():
+        for row in rows:
+            cursor.execute(statement, row, prepare=False)

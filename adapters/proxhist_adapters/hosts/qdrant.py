@@ -11,24 +11,27 @@ from qdrant_client import QdrantClient, models
 from proxhist_adapters.hosts.address import Address
 from proxhist_adapters.hosts.columns import (
     Columns,
-    Conditions,
     digest,
     from_documents,
     to_documents,
     vector_column,
 )
+from proxhist_adapters.hosts.conditions import Between, Joined, Keys, Predicate, Terms
 from proxhist_adapters.hosts.table import MARK, PAGE, Database, FolderClients, Table
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.store import Space
 
 FOLDER_HOLDS = "meta.json"
 
-# A server in strict mode filters on indexed fields alone, so all numbers share two of them.
+# A server in strict mode filters on indexed fields alone, so all numbers share three of them.
 _INDEXED = {
     "terms": models.PayloadSchemaType.KEYWORD,
     "numbers[].key": models.PayloadSchemaType.KEYWORD,
-    "numbers[].value": models.PayloadSchemaType.FLOAT,
+    "numbers[].high": models.PayloadSchemaType.INTEGER,
+    "numbers[].low": models.PayloadSchemaType.INTEGER,
 }
+# The bounds of a range are floats to Qdrant, so an ordinal is kept in two halves that fit in one.
+_HALF = 2**32
 
 
 def _start(folder: Path) -> tuple[QdrantClient, Callable[[], None]]:
@@ -92,6 +95,12 @@ class QdrantTable(Table):
         self.name = name
         self._local = self.never_short = local  # local mode scans
         self._indexed = local
+        self._widest_search = self.most_results
+        strict = client.get_collection(name).config.strict_mode_config
+        if strict and strict.enabled:
+            self.most_results = strict.max_query_limit or self.most_results
+            self.batch_rows = min(strict.upsert_max_batchsize or self.batch_rows, self.batch_rows)
+            self._widest_search = strict.search_max_hnsw_ef or self._widest_search
 
     def write(self, columns: Columns) -> None:
         if not self._indexed:  # here, so that a run that died after `create` leaves none missing
@@ -117,28 +126,30 @@ class QdrantTable(Table):
         found = self._client.retrieve(self.name, [_point_id(key) for key in keys], list(names))
         return from_documents((point.payload for point in found), names)
 
-    def count(self, where: Conditions) -> int:
+    def count(self, where: Predicate | None) -> int:
         return self._client.count(self.name, _filter(where), exact=True).count
 
-    def pages(self, where: Conditions, names: Sequence[str]) -> Iterator[Columns]:
-        offset = None
+    def pages(self, where: Predicate | None, names: Sequence[str]) -> Iterator[Columns]:
+        offset, size = None, min(PAGE, self.most_results)
         while True:
             found, offset = self._client.scroll(
-                self.name, _filter(where), limit=PAGE, offset=offset, with_payload=list(names)
+                self.name, _filter(where), limit=size, offset=offset, with_payload=list(names)
             )
             yield from_documents((point.payload for point in found), names)
             if offset is None:
                 return
 
     def nearest(
-        self, space: str, vector: Floats, size: int, where: Conditions, names: Sequence[str]
+        self, space: str, vector: Floats, size: int, where: Predicate | None, names: Sequence[str]
     ) -> Columns:
+        size = min(size, self.most_results)
+        breadth = models.SearchParams(hnsw_ef=min(max(size, 100), self._widest_search))
         found = self._client.query_points(
             self.name,
             vector,
             using=vector_column(space),
             query_filter=_filter(where),
-            search_params=None if self._local else models.SearchParams(hnsw_ef=size),
+            search_params=None if self._local else breadth,
             limit=size,
             with_payload=list(names),
         )
@@ -159,21 +170,39 @@ def _point_id(key: str) -> str:
 
 def _payloads(columns: Columns) -> list[Any]:
     if "numbers" in columns:
-        pairs = [[{"key": k, "value": v} for k, v in row.items()] for row in columns["numbers"]]
-        columns = columns | {"numbers": pairs}
+        numbers = [
+            [{"key": key, "high": n // _HALF, "low": n % _HALF} for key, n in row.items()]
+            for row in columns["numbers"]
+        ]
+        columns = columns | {"numbers": numbers}
     return to_documents(columns)
 
 
-def _filter(where: Conditions) -> models.Filter | None:
-    must: list[Any] = [
-        models.FieldCondition(key="terms", match=models.MatchAny(any=terms))
-        for terms in where.any_of
-    ]
-    for key, low, high in where.ranges:
-        pair: list[Any] = [
-            models.FieldCondition(key="key", match=models.MatchValue(value=key)),
-            models.FieldCondition(key="value", range=models.Range(gte=low, lte=high)),
-        ]
-        nested = models.Nested(key="numbers", filter=models.Filter(must=pair))
-        must.append(models.NestedCondition(nested=nested))
-    return models.Filter(must=must) if must else None
+def _filter(where: Predicate | None) -> models.Filter | None:
+    test: Any
+    match where:
+        case None:
+            return None
+        case Joined(operator, parts):
+            tests: list[Any] = [_filter(part) for part in parts]
+            return models.Filter(must=tests) if operator == "and" else models.Filter(should=tests)
+        case Terms(tokens):
+            test = models.FieldCondition(key="terms", match=models.MatchAny(any=tokens))
+        case Keys(keys):
+            test = models.HasIdCondition(has_id=[_point_id(key) for key in keys])
+        case Between():
+            test = models.NestedCondition(nested=models.Nested(key="numbers", filter=_range(where)))
+    return models.Filter(must_not=[test]) if where.negated else models.Filter(must=[test])
+
+
+def _range(where: Between) -> models.Filter:
+    """The high half decides, unless it is that of a bound."""
+
+    def half(key: str, **bounds: int) -> Any:
+        return models.FieldCondition(key=key, range=models.Range(**bounds))
+
+    (first, least), (last, most) = divmod(where.low, _HALF), divmod(where.high, _HALF)
+    named = models.FieldCondition(key="key", match=models.MatchValue(value=where.token))
+    below = models.Filter(must=[half("high", lte=first), half("low", lt=least)])
+    above = models.Filter(must=[half("high", gte=last), half("low", gt=most)])
+    return models.Filter(must=[named, half("high", gte=first, lte=last)], must_not=[below, above])

@@ -1,87 +1,60 @@
-"""The one `Store` that serves every host: locks, read-only, and failures without secrets."""
+"""The one `Store` that serves every host: its locks, and what read-only and closed mean."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeVar
-from urllib.parse import quote
 
 from proxhist_adapters.hosts.catalog import Catalog
+from proxhist_adapters.hosts.columns import Columns
+from proxhist_adapters.hosts.failures import FailureReporter
 from proxhist_adapters.hosts.rows import Rows
 from proxhist_adapters.hosts.table import Database
-from proxhist_plugin import CollectionError, ProxhistError
+from proxhist_plugin import CollectionError
 from proxhist_plugin.extractor import Floats
-from proxhist_plugin.filters import Filter, Metadata
-from proxhist_plugin.store import Candidates, Header, Projection, Row, Schema
+from proxhist_plugin.filters import Filter, Has, Metadata, Scalar
+from proxhist_plugin.store import Batch, Candidates, Header, Row, RowInfo, Schema, Store
 
 T = TypeVar("T")
 
-GUARDED = ContextVar("guarded", default=False)  # whether a failure now would be ours to report
 
-_LONGEST_CAUSE = 400  # characters; some hosts quote the whole request
-
-
-@dataclass(frozen=True)
-class Guard:
-    """Turns a host's failures into one-line `CollectionError`s that name it and show no secret."""
-
-    title: str
-    location: str
-    secrets: Sequence[str] = field(repr=False)
-
-    def run(self, action: Callable[[], T]) -> T:
-        outside = GUARDED.set(True)
-        try:
-            return action()
-        except ProxhistError:
-            raise
-        except Exception as error:
-            cause = str(error) or type(error).__name__
-        finally:
-            GUARDED.reset(outside)
-        for secret in sorted(self.secrets, key=len, reverse=True):
-            for spelling in (secret, quote(secret, safe=""), repr(secret)[1:-1]):
-                cause = cause.replace(spelling, "***")
-        # Raised outside the handler, so that the host's own exception is not even its context.
-        cause = " ".join(cause.split())[:_LONGEST_CAUSE]
-        raise CollectionError(f"{self.title} at {self.location} failed: {cause}")
-
-
-class HostStore:
+class HostStore(Store):
     """One collection in a host database. See `proxhist_plugin.store.Store` for the methods."""
 
     rows: Rows  # set by `attach`
 
-    def __init__(self, database: Database, collection: str, guard: Guard, read_only: bool) -> None:
+    def __init__(
+        self, database: Database, collection: str, reporter: FailureReporter, read_only: bool
+    ) -> None:
         self.database = database
-        self._guard = guard
+        self._reporter = reporter
         self._read_only = read_only
-        self._catalog = Catalog(database, collection, guard.location)
+        self._catalog = Catalog(database, collection, reporter.location)
         self._writing = threading.RLock()  # some writes read first
         self._sound = False  # attached, and the last write did not fail
         self._written = self._closed = False
 
     @property
     def location(self) -> str:
-        return self._guard.location
+        return self._reporter.location
 
     @property
     def batch_size(self) -> int:
-        """How many rows a write should bring."""
         return self.rows.table.batch_rows
 
     def header(self) -> Header | None:
         return self._call(self._catalog.header)
 
     def attach(self, schema: Schema) -> None:
-        self.rows = self._call(lambda: self._catalog.attach(schema, read_only=self._read_only))
-        self._sound = True
+        with self._writing:
+            self._sound = False
+            self.rows = self._call(lambda: self._catalog.attach(schema, read_only=self._read_only))
+            self._sound = True
 
-    def upsert(self, rows: Sequence[Row], projections: Mapping[str, Projection]) -> None:
-        self._write(lambda: self.rows.upsert(rows, projections))
+    def upsert(self, batch: Batch) -> None:
+        self._write(lambda: self.rows.upsert(batch))
 
     def update(
         self,
@@ -107,11 +80,28 @@ class HostStore:
     def files(self) -> dict[str, str]:
         return self._call(self.rows.files)
 
-    def shortlist(self, space: str, vector: Floats, size: int, where: Filter = ()) -> Candidates:
-        return self._call(lambda: self.rows.shortlist(space, vector, size, where))
+    def scan_info(self, where: Filter = ()) -> Iterator[RowInfo]:
+        return chain.from_iterable(self._paged(self._call(lambda: self.rows.info_pages(where))))
 
-    def scan_records(self, space: str, where: Filter = ()) -> Iterator[Candidates]:
-        return self._paged(self._call(lambda: self.rows.scan_records(space, where)))
+    def count_values(
+        self, key: str, where: Filter = (), limit: int | None = None
+    ) -> list[tuple[Scalar, int]]:
+        return super().count_values(key, (*where, Has(key)), limit)
+
+    def browse(self, key: str, where: Filter, offset: int, limit: int) -> list[RowInfo]:
+        page = self._call(lambda: self.rows.browse(key, where, offset, limit))
+        return super().browse(key, where, offset, limit) if page is None else page
+
+    def shortlist(
+        self, space: str, vector: Floats, size: int, where: Filter = (), also: Sequence[str] = ()
+    ) -> Candidates:
+        spaces = [space, *also]
+        found = self._call(lambda: self.rows.shortlist(spaces, vector, size, where))
+        return self._candidates(spaces, found)
+
+    def scan_records(self, spaces: Sequence[str], where: Filter = ()) -> Iterator[Candidates]:
+        pages = self._paged(self._call(lambda: self.rows.record_pages(spaces, where)))
+        return (self._candidates(spaces, page) for page in pages)
 
     def read_notes(self, keys: Sequence[str] | None = None) -> dict[str, Metadata]:
         return self._call(lambda: self._catalog.read_notes(keys))
@@ -133,13 +123,17 @@ class HostStore:
                         self.settle()
             finally:
                 self._closed = True
-                self._guard.run(self.database.close)
+                self._reporter.run(self.database.close)
+
+    def _candidates(self, spaces: Sequence[str], columns: Columns) -> Candidates:
+        found = self._call(lambda: self.rows.candidates(spaces, columns))
+        return Candidates(found.records, lambda at: self._call(lambda: found.fetch(at)))
 
     def _call(self, action: Callable[[], T]) -> T:
         if self._closed:
             raise CollectionError(f"{self.location} has been closed")
         with self.database.lock:
-            return self._guard.run(action)
+            return self._reporter.run(action)
 
     def _write(self, action: Callable[[], T]) -> T:
         if self._read_only:

@@ -7,6 +7,7 @@ Adapters raise whatever their library raises, and know nothing of headers, notes
 """
 
 import re
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,7 +15,8 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
 
-from proxhist_adapters.hosts.columns import Columns, Conditions
+from proxhist_adapters.hosts.columns import Columns
+from proxhist_adapters.hosts.conditions import Predicate
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.store import Space
 
@@ -27,7 +29,10 @@ class Table(ABC):
     """Rows in the layout of `columns.py`. No call comes with an empty batch."""
 
     batch_bytes: ClassVar[int] = 8 << 20  # before base64 and JSON; Qdrant's requests stop at 32 MB
-    batch_rows: ClassVar[int] = 1024
+    batch_rows: int = 1024
+    most_results: int = sys.maxsize  # of one query; lowered when a service turns out to cap them
+    # Whether candidates come with their keys alone, and a second query fetches the winners' rest.
+    fetches_later: bool = True
     # Whether `nearest` gives fewer rows than were asked for only when no others match.
     never_short: bool = False
 
@@ -47,17 +52,28 @@ class Table(ABC):
         """The named columns of those rows that exist, in any order."""
 
     @abstractmethod
-    def count(self, where: Conditions) -> int: ...
+    def count(self, where: Predicate | None) -> int: ...
 
     @abstractmethod
-    def pages(self, where: Conditions, names: Sequence[str]) -> Iterator[Columns]:
+    def pages(self, where: Predicate | None, names: Sequence[str]) -> Iterator[Columns]:
         """Every matching row once, even if rows are removed between pages."""
 
     @abstractmethod
     def nearest(
-        self, space: str, vector: Floats, size: int, where: Conditions, names: Sequence[str]
+        self, space: str, vector: Floats, size: int, where: Predicate | None, names: Sequence[str]
     ) -> Columns:
-        """At most `size` matching rows with a high inner product."""
+        """At most `size` matching rows, and at most `most_results`, highest inner product first."""
+
+    def greatest(
+        self,
+        tokens: list[str],
+        where: Predicate | None,
+        offset: int,
+        limit: int,
+        names: Sequence[str],
+    ) -> Columns | None:
+        """A page by the number under any of `tokens`, descending; None if the host cannot sort."""
+        return None
 
     def settle(self) -> None:  # noqa: B027
         """Build the indexes that cost less after a load than during it. Quick if they exist."""
