@@ -81,6 +81,7 @@ class Qdrant(Database):
             for label, space in spaces.items()
         }
         self.client.create_collection(name, vectors, metadata={MARK: mark})
+        QdrantTable(self.client, name, self.local).index_payload()
 
     def open(self, name: str, spaces: Mapping[str, Space]) -> Table:
         return QdrantTable(self.client, name, self.local)
@@ -94,20 +95,22 @@ class QdrantTable(Table):
         self._client = client
         self.name = name
         self._local = self.never_short = local  # local mode scans
-        self._indexed = local
         self._widest_search = self.most_results
-        strict = client.get_collection(name).config.strict_mode_config
-        if strict and strict.enabled:
+        described = client.get_collection(name)
+        self._unindexed = set() if local else _INDEXED.keys() - described.payload_schema.keys()
+        if (strict := described.config.strict_mode_config) and strict.enabled:
             self.most_results = strict.max_query_limit or self.most_results
             self.batch_rows = min(strict.upsert_max_batchsize or self.batch_rows, self.batch_rows)
             self._widest_search = strict.search_max_hnsw_ef or self._widest_search
 
+    def index_payload(self) -> None:
+        for field in sorted(self._unindexed):
+            self._client.create_payload_index(self.name, field, _INDEXED[field])
+        self._unindexed = set()
+
     def write(self, columns: Columns) -> None:
-        if not self._indexed:  # here, so that a run that died after `create` leaves none missing
-            present = self._client.get_collection(self.name).payload_schema
-            for field in _INDEXED.keys() - present.keys():
-                self._client.create_payload_index(self.name, field, _INDEXED[field])
-            self._indexed = True
+        if "numbers" in columns:  # in case the run that made the table died before it could
+            self.index_payload()
         self._client.upsert(self.name, points(columns))
 
     def patch(self, columns: Columns) -> None:
