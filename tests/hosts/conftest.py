@@ -1,6 +1,7 @@
 """Real hosts for the tests: folders under tmp_path, and the servers that .ci/servers starts."""
 
 import os
+import sqlite3
 import threading
 import uuid
 
@@ -21,6 +22,20 @@ SERVERS = {
     "pgbouncer": "PROXHIST_TEST_PGBOUNCER",
     "chroma": "PROXHIST_TEST_CHROMA",
 }
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting_for_the_disk(monkeypatch):
+    """Qdrant's local mode commits each point to SQLite by itself."""
+
+    def connect(path, *arguments, **options):
+        connection = real(path, *arguments, **options)
+        if str(path).endswith("storage.sqlite"):
+            connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+        return connection
+
+    real = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", connect)
 
 
 @pytest.fixture

@@ -151,6 +151,7 @@ class QdrantServer(ThreadingHTTPServer):
         self.url = f"qdrant://127.0.0.1:{self.server_port}"
         self.collections = {}
         self.limits = {}  # of strict mode, for the collections that are made from now on
+        self.builds_graphs = False  # after each write; a server does so in the background
         self._folder, self._lock = folder, threading.Lock()
 
     def answer(self, method, name, path, body):
@@ -167,7 +168,11 @@ class QdrantServer(ThreadingHTTPServer):
             if method == "DELETE":
                 self.collections.pop(name).shard.close()
                 return True
-            return getattr(self.collections[name], method.lower() + path.replace("/", "_"))(body)
+            collection = self.collections[name]
+            result = getattr(collection, method.lower() + path.replace("/", "_"))(body)
+            if self.builds_graphs and (method, path) == ("PUT", "/points"):
+                collection.shard.optimize()
+            return result
 
 
 class _Handler(BaseHTTPRequestHandler):

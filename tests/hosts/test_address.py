@@ -1,10 +1,10 @@
 import subprocess
 import sys
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 
-from proxhist_adapters.hosts.address import hide_secrets, parse_address
+from proxhist_adapters.hosts.address import hide_secrets, parse_address, without_slash_before_drive
 from proxhist_index import Collection
 from proxhist_plugin import MissingExtraError, UsageError
 
@@ -46,6 +46,13 @@ def test_folders_and_servers(tmp_path, monkeypatch):
     assert parse_address("qdrant+https://[::1]:443").endpoint(6333) == "https://[::1]:443"
     assert parse_address("qdrant://db.example?api_key=a+b%3D").secrets == ["a+b="]
     assert hide_secrets("photos.db") == "photos.db"
+
+
+def test_a_folder_on_windows_starts_with_its_drive():
+    path = parse_address("lancedb:///C:/data").path
+    assert str(PureWindowsPath(without_slash_before_drive(path, PureWindowsPath))) == "C:\\data"
+    assert without_slash_before_drive("/data/photos", PureWindowsPath) == "/data/photos"
+    assert without_slash_before_drive(path, PurePosixPath) == "/C:/data"
 
 
 @pytest.mark.parametrize(

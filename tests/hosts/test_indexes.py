@@ -39,9 +39,9 @@ def test_postgresql_searches_through_hnsw_past_its_limits(postgres):
     put(store, rows[:299])
     assert scans() == []
     put(store, rows[299:])
-    assert len(store.shortlist("summary", QUERY, 1200).records) == 1200  # ef_search ends at 1,000
+    assert len(store.shortlist("summary", QUERY, 1200).records["summary"]) == 1200  # past ef_search
     rare = store.shortlist("summary", QUERY, 100, parse_filter({"n": {"lt": 50}}))
-    assert [id_ for id_, _, _ in unpacked([rare])] == [row.id for row in rows[:50]]
+    assert [row.id for row, _ in unpacked([rare])] == [row.id for row in rows[:50]]
     with store.database.client.cursor() as cursor:
         cursor.execute("SELECT pg_stat_force_next_flush()")
     store.count()
@@ -52,7 +52,7 @@ def test_postgresql_searches_through_hnsw_past_its_limits(postgres):
 def test_an_interrupted_load_gets_its_index_from_the_next_run(postgres):
     url, scans = postgres
     store, rows = attached(url), make_rows(300)
-    store.upsert(rows, SCHEMA.project([row.descriptor for row in rows]))
+    store.upsert(SCHEMA.derive(rows))
     try:
         raise KeyboardInterrupt
     except KeyboardInterrupt:
@@ -96,7 +96,7 @@ def test_lancedb_trains_again_as_it_grows_and_merges_small_files(host_url, monke
     assert table.stats()["fragment_stats"]["num_fragments"] < 32
     assert "ANNSubIndex" in table.search(QUERY, "summary_vector").explain_plan()
     found = store.shortlist("summary", QUERY, 100, parse_filter({"rare": True}))
-    assert [id_ for id_, _, _ in unpacked([found])] == [row.id for row in rows[7::50]]
+    assert [row.id for row, _ in unpacked([found])] == [row.id for row in rows[7::50]]
 
 
 @given(st.lists(st.integers(0, 2**64 - 1), min_size=3, max_size=3))

@@ -29,30 +29,37 @@ def attached(request, host_url, name):
 
 
 def watched(watch):
-    def project(stored):
-        watch(stored)
-        return NEWER.project(stored)
+    def derive(rows):
+        watch(rows)
+        return NEWER.derive(rows)
 
-    return dataclasses.replace(NEWER, project=project)
+    return dataclasses.replace(NEWER, derive=derive)
 
 
-def test_a_rebuild_resumes_and_notices_what_changed_meanwhile(attached):
-    def fail_on_the_second_page(stored):
+def test_a_rebuild_resumes_and_notices_what_changed_meanwhile(attached, monkeypatch):
+    def fail_on_the_second_page(page):
         if done:
             raise RuntimeError("power cut")
-        done.extend(stored)
+        done.extend(row.id for row in page)
 
-    rows, done, redone = make_rows(3000), [], []
+    def write(table, columns):
+        rewritten.extend(key for key in columns["id"] if key != "tables")
+        real(table, columns)
+
+    rows, done, rewritten = make_rows(3000), [], []
     older = attached(SCHEMA)
     put(older, rows)
     with pytest.raises(CollectionError, match="power cut"):
         attached(watched(fail_on_the_second_page))
     older.delete([rows.pop(0).id])
     rows[0] = dataclasses.replace(rows[0], metadata=rows[0].metadata | {"n": True})  # was 1
-    older.update([rows[0].id], metadata=[rows[0].metadata])
-    newer = attached(watched(redone.extend))
-    assert set(redone) & set(done) == {rows[0].descriptor}
-    assert len(done) + len(redone) == 3001
+    rows[1] = dataclasses.replace(rows[1], facts={})
+    put(older, rows[:2])
+    real = type(older.rows.table).write
+    monkeypatch.setattr(type(older.rows.table), "write", write)
+    newer = attached(NEWER)
+    assert set(rewritten) & set(done) == {"00001", "00002"}
+    assert len(done) + len(rewritten) == 3002
     assert_holds(newer, rows, NEWER)
 
 
@@ -60,7 +67,7 @@ def test_a_rebuild_resumes_and_notices_what_changed_meanwhile(attached):
 def test_the_slower_of_two_rebuilds_undoes_nothing(attached):
     """Not on PostgreSQL, where the faster one would wait for the slower one's snapshot to end."""
 
-    def let_another_finish(stored):
+    def let_another_finish(_):
         if len(rows) == 5:
             faster = attached(NEWER)
             rows[:1] = [Row(rows[0].id, b"replaced", {}), Row("later", b"later", {})]
