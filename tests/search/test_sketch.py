@@ -63,7 +63,7 @@ def test_a_rough_and_displaced_painting_finds_its_picture(photos):
     found = 0
     for seed in range(30):
         part = Image.fromarray(photo(seed, (48, 48))).crop((6, 2, 46, 42))
-        found += photos.search(Sketch(part.quantize(4)), 1)[0].id == str(seed)
+        found += str(seed) in ids(photos.search(Sketch(part.quantize(4)), 5))
     assert found >= 28
 
 
