@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -9,7 +10,13 @@ from proxhist_plugin.support.kernel_cache import cache_on_disk
 HEAD = "from proxhist_plugin.compiled import kernel\n"
 CALLER = HEAD + "from toy.callee import inner\n@kernel\ndef outer():\n    return inner()\n"
 CALLEE = HEAD + "@kernel\ndef inner():\n    return {}\n"
-SCRIPT = "from toy.caller import outer; print(outer(), sum(outer.stats.cache_hits.values()))"
+NO_ROOM = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+SCRIPT = """
+from numba.core import event
+from toy.caller import outer
+with event.install_recorder("numba:compile") as compiled:
+    print(outer(), int(not compiled.buffer))
+"""
 
 
 @pytest.fixture
@@ -59,20 +66,27 @@ def test_a_kernel_is_compiled_again_when_an_imported_constant_has_changed(toy):
         assert run(toy) == [value, "0"]
 
 
-@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
-def test_an_empty_cache_file_is_written_again(toy, pattern):
+@pytest.mark.parametrize("length", [0, 500])
+def test_a_cut_cache_file_is_written_again(toy, length):
     run(toy)
-    for file in toy.rglob(pattern):
-        file.write_bytes(b"")
+    for file in toy.rglob("*.kernel"):
+        file.write_bytes(file.read_bytes()[:length])
     assert [run(toy), run(toy)] == [["1", "0"], ["1", "1"]]
 
 
 def test_kernels_run_when_the_cache_is_full(toy):
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
-    (toy / "__init__.py").write_text(limit)
+    (toy / "__init__.py").write_text(NO_ROOM)
     assert [run(toy), run(toy)] == [["1", "0"], ["1", "0"]]
 
 
 def test_a_numba_without_the_private_field_is_refused():
-    with pytest.raises(ImportError, match="could run stale code"):
+    with pytest.raises(ImportError, match="upgrade proxhist"):
         cache_on_disk(object())
+
+
+def test_an_install_that_was_compiled_then_moved_and_closed_to_writing_compiles_nothing(toy):
+    run(toy)
+    moved = shutil.copytree(toy, toy.parent / "image" / "toy", copy_function=shutil.copy)
+    (moved.parent / "cache").touch()
+    (moved / "__init__.py").write_text(NO_ROOM)
+    assert run(moved) == ["1", "1"]

@@ -1,12 +1,16 @@
-"""numba's cache of machine code, with two changes. This is our only use of its private fields.
+"""Kernels' machine code on disk, in place of numba's own cache.
 
-numba watches only a kernel's own file, so after an upgrade it would keep old code of the kernels
-and constants that come from other files. And it lets a full disk or a damaged cache file stop the
-program, though compiling again is all it takes.
+numba's watches only a kernel's own file, so after an upgrade it would keep old code of the kernels
+and constants that come from other files. It cannot read from a read-only install, and it lets a
+full disk or a damaged file stop the program. Here a file's name says all that its code depends on.
 """
 
 import hashlib
 import inspect
+import os
+import pickle
+import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -14,48 +18,90 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core import serialize
+from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.misc.appdirs import AppDirs
 
-_LIBRARIES = ("numpy", "numba", "math", "builtins")  # numba's own index names its version
+_LIBRARIES = ("numpy", "numba", "math", "builtins")
+_ENDING = ".kernel"
+_DIGEST = 32  # bytes of SHA-256, with which a file starts
+_CODEC: Any = CompileResultCacheImpl  # two of its methods, which use no instance
 
 
-class _KernelCache(FunctionCache):
+class _KernelCache(NullCache):
+    """The two methods that numba calls around compiling."""
+
     def __init__(self, function: FunctionType) -> None:
-        super().__init__(function)
         self._function = function
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return *super()._index_key(signature, codegen), _checksum(self._function)  # type: ignore[misc]
+        self._name = f"{function.__module__}.{function.__qualname__}".replace("<locals>", "")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # unpickling a damaged file can raise anything
+        context.refresh()
+        name = self._file_name(signature, context.codegen())
+        for folder in self._folders():
             with suppress(OSError):
-                self.flush()
-            return None
+                stored = (folder / name).read_bytes()
+                if hashlib.sha256(stored[_DIGEST:]).digest() == stored[:_DIGEST]:
+                    return _CODEC.rebuild(None, context, pickle.loads(stored[_DIGEST:]))
+        return None
 
-    def save_overload(self, signature: Any, data: Any) -> None:
-        with suppress(Exception):  # the disk is full, or the damaged index could not be replaced
-            super().save_overload(signature, data)
+    def save_overload(self, signature: Any, result: Any) -> None:
+        """In the first folder that takes it. Without one, the next run compiles again."""
+        if result.library.has_dynamic_globals:  # its code holds addresses of this process
+            return
+        name, body = (
+            self._file_name(signature, result.codegen),
+            serialize.dumps(_CODEC.reduce(None, result)),
+        )
+        for folder in self._folders():
+            draft = folder / f"{secrets.token_hex(8)}.partial"
+            with suppress(OSError):
+                try:
+                    folder.mkdir(parents=True, exist_ok=True)
+                    draft.write_bytes(hashlib.sha256(body).digest() + body)
+                    draft.replace(folder / name)
+                finally:
+                    draft.unlink(missing_ok=True)
+                self._remove_outdated(folder)
+                return
+
+    def _file_name(self, signature: Any, codegen: Any) -> str:
+        setting = (signature, codegen.magic_tuple(), numba.__version__, sys.version_info[:2])
+        digest = hashlib.sha256(repr(setting).encode()).hexdigest()
+        return f"{self._name}-{_checksum(self._function)[:16]}-{digest[:16]}{_ENDING}"
+
+    def _folders(self) -> list[Path]:
+        source = Path(self._function.__code__.co_filename).parent
+        own = hashlib.sha256(os.fsencode(source)).hexdigest()[:16]  # installs must not mix
+        chosen = [Path(folder, own)] if (folder := os.environ.get("NUMBA_CACHE_DIR")) else []
+        beside = (
+            [source / "__pycache__"] if Path(self._function.__code__.co_filename).exists() else []
+        )
+        return [*chosen, *beside, Path(AppDirs("proxhist", appauthor=False).user_cache_dir, own)]
+
+    def _remove_outdated(self, folder: Path) -> None:
+        for file in folder.glob(f"{self._name}-*{_ENDING}"):
+            if _checksum(self._function)[:16] not in file.name:
+                file.unlink(missing_ok=True)
 
 
 def cache_on_disk(compiled: Any) -> None:
-    """Give a numba function our cache, in place of the one that `cache=True` would."""
-    if not (hasattr(compiled, "_cache") and hasattr(FunctionCache, "_index_key")):
+    """Give a numba function our cache. This is our only use of a private field of numba's."""
+    if not isinstance(getattr(compiled, "_cache", None), NullCache):
         raise ImportError(
-            "this release of numba keeps its cache in a way that proxhist does not know, and could "
-            "run stale code: upgrade proxhist, or install an earlier numba"
+            "this release of numba keeps its cache in a way that proxhist does not know: "
+            "upgrade proxhist, or install an earlier numba"
         )
-    with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
-        compiled._cache = _KernelCache(compiled.py_func)
+    compiled._cache = _KernelCache(compiled.py_func)
 
 
 @cache
 def _checksum(function: FunctionType) -> str:
     """Of a function's code, and of every global that numba would compile into it."""
-    parts = [repr(function.__defaults__).encode()]
+    captured = tuple(cell.cell_contents for cell in function.__closure__ or ())
+    parts = list(_contents((function.__defaults__, captured), []))
     codes = list(_nested(function.__code__))
     names = sorted({name for code in codes for name in code.co_names})
     for code in codes:
