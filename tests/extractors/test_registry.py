@@ -74,15 +74,13 @@ def test_the_built_in_extractors_are_listed():
         assert info.summary_length == get_extractor(name).summary_length
 
 
-def test_listing_compiles_nothing():
+def test_listing_runs_no_kernel():
     script = """
-import gc
-from numba.core.dispatcher import Dispatcher
-from proxhist_plugin import list_extractors
-list_extractors()
-kernels = [found for found in gc.get_objects() if isinstance(found, Dispatcher)]
-assert len(kernels) > 10
-assert not [kernel for kernel in kernels if kernel.signatures]
+from proxhist_plugin import compiled, list_extractors
+ran = []
+compiled.cache_on_disk = ran.append
+assert all(info.error is None for info in list_extractors())
+assert not ran
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
