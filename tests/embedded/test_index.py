@@ -7,6 +7,7 @@ from embedded import toy
 from proxhist_index.embedded import ivf, space
 from proxhist_plugin import Extractor
 from proxhist_plugin.filters import matches, parse_filter
+from proxhist_plugin.store import Row
 
 LARGE = 30_000
 SHORTLIST = Extractor.shortlist_floor
@@ -125,3 +126,19 @@ def test_facets_and_pages_of_many_rows(large):
     for key in ("n", "unknown"):  # without a value, the last added comes first
         assert [row.id for row in store.browse(key, odd, 1, 2)] == ["29997", "29995"]
         assert [row.id for row in store.browse(key, early, 98, 5)] == ["1", "0"]
+
+
+@pytest.mark.parametrize("builder", ["the writer, at last", "the writer, meanwhile", "a reader"])
+def test_a_load_is_indexed_after_it(tmp_path, points, small_thresholds, monkeypatch, builder):
+    writer, reader = toy.open_store(tmp_path), toy.open_store(tmp_path, read_only=True)
+    writer.upsert(toy.derive([Row(str(n), point.tobytes(), {}) for n, point in enumerate(points)]))
+    toy.assert_answers(reader, points)
+    assert not list(tmp_path.glob("cache/*.faiss"))
+    if builder == "the writer, at last":
+        writer.settle()
+    else:
+        monkeypatch.setattr("proxhist_index.embedded.store.INDEX_EVERY", 0)
+        toy.assert_answers(reader, points) if builder == "a reader" else writer.upsert(
+            toy.derive([])
+        )
+    assert list(tmp_path.glob("cache/*.faiss"))

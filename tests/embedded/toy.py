@@ -43,6 +43,7 @@ def put(store, points, start=0):
     numbered = enumerate(points, start)
     rows = [Row(str(n), point.tobytes(), {"n": n, "lot": n % 100}) for n, point in numbered]
     store.upsert(derive(rows))
+    store.settle()
 
 
 def shortlist(store, query, size, where=None):

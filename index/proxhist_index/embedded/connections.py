@@ -74,8 +74,8 @@ class ConnectionPool:
         (self.folder / CREATING).touch()
         db = self._connect("mode=rwc")
         try:
-            # Small pages hold a descriptor with little waste, and come free when it is deleted.
-            db.execute("PRAGMA page_size = 1024")
+            # A default descriptor fills one page, which comes free when it is deleted.
+            db.execute("PRAGMA page_size = 4096")
             self._wait_for(db, "PRAGMA auto_vacuum = FULL")
             if self._wait_for(db, "PRAGMA journal_mode = WAL").fetchone() != ("wal",):
                 raise CollectionError(
@@ -104,6 +104,13 @@ class ConnectionPool:
                 if status.st_size:
                     state += status.st_ino, status.st_size, getattr(status, clock)
         return tuple(state)
+
+    def was_written_within(self, seconds: float) -> bool:
+        """By a process that has not closed it since."""
+        with suppress(OSError):
+            status = Path(f"{self.path}-wal").stat()
+            return status.st_size > 0 and time.time() - status.st_mtime < seconds
+        return False
 
     @contextmanager
     def operation(self) -> Iterator[None]:
@@ -272,7 +279,7 @@ class ConnectionPool:
             self._wait_for(db, "PRAGMA synchronous = FULL")
             db.execute("PRAGMA secure_delete = OFF")
             db.execute("PRAGMA cache_size = -8192")
-            db.execute("PRAGMA wal_autocheckpoint = 16384")
+            db.execute("PRAGMA wal_autocheckpoint = 4096")
             db.execute(f"PRAGMA journal_size_limit = {_LOG_LIMIT}")
         except BaseException:
             db.close()

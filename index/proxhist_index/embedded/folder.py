@@ -1,7 +1,8 @@
 """An open folder: what a process remembers of it, and the upkeep of its caches."""
 
 import functools
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from sqlite3 import Connection
@@ -15,10 +16,11 @@ from proxhist_index.embedded.ledger import EMPTY, Ledger, read_ledger, renumber
 from proxhist_index.embedded.place import CACHE
 from proxhist_index.embedded.selection import Selection, Selector
 from proxhist_index.embedded.slot_files import DamagedCacheError
-from proxhist_index.embedded.space import SETTLED
+from proxhist_index.embedded.space import SpaceCache
 from proxhist_plugin import CollectionError, ProxhistError
 from proxhist_plugin.filters import Filter
 from proxhist_plugin.store import Schema
+from proxhist_plugin.support.threads import map_in_order
 
 T = TypeVar("T")
 
@@ -120,15 +122,22 @@ class Folder:
                 raise _RenumberedError
             return view.ledger
 
+    def lagging(self, spaces: Iterable[SpaceCache], ledger: Ledger, tail: int) -> list[SpaceCache]:
+        """Those whose index must be built or extended. Only for a job of `with_sound_caches`."""
+        latest = functools.partial(self.latest, ledger)
+        found = [space for space in spaces if space.lags(ledger, tail, latest)]
+        if found:
+            latest()  # raises if this generation is past, and not worth the work
+        return found
+
     def tidy(self, tail: int) -> None:
-        """Compact or index after a commit, which stands if this fails. `tail` is as `SETTLED`."""
+        """Compact or index after a commit, which stands if this fails. `tail` is N in space.py."""
 
         def index(view: Snapshot) -> bool:
             if len(view.ledger) - view.ledger.count >= max(COMPACT_FROM, len(view.ledger) / 5):
                 return False
             ledger = view.caches.searchable(view.db, view.ledger)
-            for space in view.caches.spaces.values():
-                space.keep_indexed(ledger, tail, functools.partial(self.latest, ledger))
+            _catch_up(self.lagging(view.caches.spaces.values(), ledger, tail), ledger)
             return True
 
         with suppress(ProxhistError):
@@ -152,8 +161,7 @@ class Folder:
                     caches.repair(db, ledger)
                 else:
                     changes.derive_again(db, ledger, caches, self.schema)
-                for space in caches.spaces.values():
-                    space.keep_indexed(caches.searchable(db, ledger), SETTLED, lambda: ledger)
+                _catch_up(list(caches.spaces.values()), caches.searchable(db, ledger))
         finally:
             self.delete_stale_caches()
         self.pool.shrink_log()
@@ -178,3 +186,11 @@ class Folder:
             )
         ):
             raise self.pool.replaced()
+
+
+def _catch_up(spaces: list[SpaceCache], ledger: Ledger) -> None:
+    """Side by side, as FAISS frees the GIL. A program that is exiting can start no thread."""
+    at_once = len(spaces) > 1 and threading.main_thread().is_alive()
+    workers = None if at_once else 1
+    for _ in map_in_order(lambda space: space.catch_up(ledger), spaces, workers):
+        pass

@@ -2,8 +2,8 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ INDEX_FROM = 8192  # rows; scanning fewer vectors is as quick as asking an index
 # The tail is the newest slots, which the index does not cover yet and a search must scan. The index
 # is extended when the tail is more than 1 / N of all slots, where N is:
 SETTLED = 256  # once a writer turns to searching, or closes
-WRITING = 8  # while rows pour in, so that rewriting the index stays a small part of the work
+WRITING = 8  # after a load, so that rewriting the index stays a small part of the work
 ABANDONED = 3  # before a reader concludes that no writer will see to it
 
 _CACHE_FORMAT = 1
@@ -71,23 +71,33 @@ class SpaceCache:
         scores = self.vectors.scores(doubtful, ledger.keys, query)
         return np.concatenate([slots[:sure], doubtful[np.argpartition(scores, -places)[-places:]]])
 
-    def keep_indexed(self, ledger: Ledger, parts: int, latest: Callable[[], Ledger]) -> None:
-        """Have an index whose tail is at most 1 / `parts` of the ledger, if that is long enough.
+    def lags(self, ledger: Ledger, parts: int, latest: Callable[[], Ledger]) -> bool:
+        """Whether the tail is over 1 / `parts` of the ledger, even with the last saved index.
 
         Another process may have saved one that is ahead of `ledger`, but not of `latest()`.
         """
         if ledger.count < INDEX_FROM or self._covers(ledger, max(parts, SETTLED)):
-            return
-        # A thread that has some index goes on with it while another builds.
-        if not self._building.acquire(blocking=self._index is None):
-            return
-        try:
-            self._load(latest)
-            if not self._covers(ledger, parts):
-                latest()  # raises if this generation is past, and not worth the work
+            return False
+        with self._turn() as is_ours:
+            if is_ours:
+                self._load(latest)
+            return is_ours and not self._covers(ledger, parts)
+
+    def catch_up(self, ledger: Ledger) -> None:
+        """Extend the index over the whole ledger, or train a new one."""
+        with self._turn() as is_ours:
+            if is_ours and ledger.count >= INDEX_FROM and not self._covers(ledger, SETTLED):
                 self._build(ledger)
+
+    @contextmanager
+    def _turn(self) -> Iterator[bool]:
+        """A thread that has some index goes on with it while another loads or builds one."""
+        is_ours = self._building.acquire(blocking=self._index is None)
+        try:
+            yield is_ours
         finally:
-            self._building.release()
+            if is_ours:
+                self._building.release()
 
     def _covers(self, ledger: Ledger, parts: int) -> bool:
         index = self._index

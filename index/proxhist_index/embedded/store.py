@@ -3,6 +3,7 @@
 import functools
 import os
 import threading
+import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -24,6 +25,10 @@ from proxhist_plugin.extractor import Floats
 from proxhist_plugin.filters import Filter, Metadata, Scalar
 from proxhist_plugin.store import Batch, Candidates, Header, Row, RowInfo, Schema, Store
 
+# Seconds. Indexing once after a load is several times quicker than keeping up with it, so a writer
+# does so only this often, and readers leave it to a writer that has been active within this time.
+INDEX_EVERY = 120.0
+
 _ROWS_A_PAGE = 1024
 _RECORDS_A_PAGE = 4096
 _VERIFIED_HITS = 100  # a longer list is not shown to anyone at once, and verifying it is slow
@@ -42,6 +47,7 @@ class EmbeddedStore(Store):
         self._folder: Folder | None = None
         self._copied_at: object = None  # the state of the files, if `_folder` is a copy of them
         self._has_added = False
+        self._loading_since: float | None = None
         self._scans: dict[int, Connection] = {}  # by thread
 
     @property
@@ -85,7 +91,14 @@ class EmbeddedStore(Store):
                 view.caches.delete_others(view.ledger)  # what a killed writer left
             changes.upsert(view.db, view.ledger, view.caches, batch)
         self._has_added = True
-        self.folder.tidy(WRITING)
+        self._loading_since = since = self._loading_since or time.monotonic()
+        if time.monotonic() - since > INDEX_EVERY:
+            self.settle()
+
+    def settle(self) -> None:
+        if self._loading_since:
+            self._loading_since = None
+            self.folder.tidy(WRITING)
 
     def update(
         self,
@@ -163,7 +176,10 @@ class EmbeddedStore(Store):
         def nearest(view: Snapshot) -> Candidates:
             cache, (ledger, selection) = view.caches.spaces[space], _searchable(view, where)
             tail = SETTLED if self._has_added else ABANDONED
-            cache.keep_indexed(ledger, tail, functools.partial(self.folder.latest, ledger))
+            if self.folder.lagging([cache], ledger, tail) and (
+                self._has_added or not self.pool.was_written_within(INDEX_EVERY)
+            ):
+                cache.catch_up(ledger)
             slots = cache.nearest(ledger, vector, size, selection)
             return self._candidates(view, (space, *also), slots)
 
