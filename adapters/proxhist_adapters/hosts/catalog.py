@@ -67,7 +67,7 @@ class Catalog:
             if read_only:
                 raise CollectionError(
                     f"{self._location} was written by another version, and must be rebuilt: open "
-                    'it once for writing, as "proxhist index" or Collection.open does'
+                    'it once for writing, as "proxhist check" or Collection.open does'
                 )
             self._rebuild(name, mark, schema)
             return self.attach(schema, read_only=read_only)
