@@ -25,7 +25,7 @@ def main() -> None:
         return
     fit_default(corpus)
     for module, *arguments in (
-        ("color_names",),
+        ("color_names", args.data),
         ("paper_summaries", args.data, "proxhist-2009"),
         ("paper_summaries", args.data, "mpeg7-dcd"),
     ):

@@ -1,31 +1,41 @@
-"""Make proxhist_plugin/color/tables.npz: the color names, their regions, and the shortlist's bins.
+"""Make proxhist_plugin/color/tables.npz: `python -m tuning.color_names DATA`.
 
-    python -m tuning.color_names
+It holds the color names, the everyday names' regions, the network that tells a product from its
+model, and the shortlist's bins.
 
-The data is the xkcd color survey (Randall Munroe, 2010, CC0), as matplotlib ships it: the mean
-color of each of 949 names, in order of use. Every name that ends in one of a term's words votes for
-that term around its own color, and the term's region is its share of all votes. So "blue" spans sky
-blue and royal blue, and ends where "navy", "teal" and "purple" take over.
+The names are those of the xkcd color survey (Randall Munroe, 2010, CC0), as matplotlib ships it:
+the mean color of each of 949 names, in order of use. Every name that ends in one of an everyday
+name's words votes for it around its own color. So "blue" spans sky blue and royal blue.
 
-The constants below hold for all names alike. They, and those of proxhist_plugin/color/oklab.py,
-were chosen by precision on every other picture of the fashion set; benchmarks/color_search.py
-reports the other half apart. No name is fitted to any picture.
+People name a photographed thing otherwise than a patch on a screen, so the votes get a smooth
+correction. It is fitted together with the network, to the sellers' labels of every other picture
+of `fashion`. benchmarks/color_search.py reports the other half.
 """
 
+import argparse
 import re
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+import torch
 from matplotlib.colors import XKCD_COLORS
-from PIL import ImageColor
+from PIL import Image, ImageColor
 from scipy.cluster.vq import kmeans2
 from scipy.ndimage import binary_dilation
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, nll_loss
 
-from proxhist_plugin.color import oklab
-from proxhist_plugin.color.names import EVERYDAY
+from proxhist_plugin import get_extractor
+from proxhist_plugin.color import emphasis, oklab
+from proxhist_plugin.color.blends import true_areas
+from proxhist_plugin.color.names import EVERYDAY, parse_color
 from proxhist_plugin.color.oklab import CELL_BITS
 from proxhist_plugin.color.vectors import BINS
+from tuning.corpus import RESCANS
+from tuning.drawn_products import plain_product, worn_product
 
-# Narrow terms come first, so that "navy blue" votes for navy.
+# Narrow names come first, so that "navy blue" votes for navy.
 WORDS = {
     "navy": "(navy|midnight)( blue)?|(dark|deep) blue",
     "maroon": "maroon|burgundy|wine|bordeaux|claret|merlot|dark red",
@@ -48,23 +58,202 @@ WORDS = {
 UNFIT = "puke|vomit|barf|shit|poo|piss|snot|booger|diarrhea|bile|ugly|sick|gross|icky|nasty"
 VAGUE = "forrest|puce|ish$"  # misspelled, misunderstood, or no name of a color
 
+# Drawn pictures use the colors of CSS, so those vote too. Its brown is a red.
+DRAWN = {name: name for name in EVERYDAY if name != "brown"}
+DRAWN |= {"#555": "gray", "#ccc": "gray", "lime": "green", "cyan": "turquoise", "magenta": "pink"}
+
 VOTE_WIDTH = 20.0
 POPULARITY = 1.5  # a name's vote falls as this power of its rank
-CSS_VOTE = 0.5  # of the vote of the term's most used name
-LEVELING = 0.6  # a term's votes are divided by this power of their sum
-TYPICALITY = 0.1  # the power of a term's own votes: where no term is near, none is sure
+CSS_VOTE = 0.5  # of the vote of the most used name with the same everyday name
+LEVELING = 0.6  # an everyday name's votes are divided by this power of their sum
 # A photographed thing is duller than the patch on a screen that gets the same name.
 BOOST, BOOST_FADES = 0.8, 16.0
 
+BUMP_WIDTH = 7.0  # of the correction's local terms, one around each everyday name's own colors
+
+UNITS, STEPS, RATE = 24, 300, 0.06
+TRUST = 1.5  # before the fit, a name's chance goes as this power of its votes
+SHARPNESS = 1.4  # a label's chance goes as this power of its coverage
+# The weights of the loss's terms. That of finding a label's pictures among all has weight 1.
+NAMING_WEIGHT = 0.5  # a picture's label is found among the names
+SURVEY_WEIGHT = 0.15  # the survey's colors keep their everyday names
+OWN_WEIGHT = 0.7  # and so, above all, do each everyday name's own colors
+ENOUGH = 0.9  # the chance at which a color has kept its name
+SCENE_WEIGHT = 0.3  # the colors of photos are named as the survey would name them
+AREA_WEIGHT = 0.1  # the colors of other things than clothes count by their areas
+DRAWN_WEIGHT, DRAWINGS = 0.5, 500  # drawn products get the shares that they were drawn with
+CORRECTION_DECAY, NETWORK_DECAY = 1e-4, 1e-3
+
 
 def survey() -> tuple[list[str], np.ndarray]:
-    """Names and colors: the everyday names, then the others, most used first."""
+    """Names and colors, most used first."""
     colors = {
         key.removeprefix("xkcd:").replace("grey", "gray"): list(bytes.fromhex(value[1:]))
         for key, value in reversed(XKCD_COLORS.items())
         if not re.search(f"{UNFIT}|{VAGUE}", key)
     }
     return list(colors), np.array(list(colors.values()), np.uint8)
+
+
+@dataclass(frozen=True)
+class Voters:
+    """The colors that vote for an everyday name."""
+
+    points: np.ndarray  # (voters, 3)
+    ballots: np.ndarray  # (voters, everyday names)
+    own: np.ndarray  # whether the voter is called by the everyday name itself
+
+    @classmethod
+    def of(cls, names: list[str], colors: np.ndarray) -> "Voters":
+        ballots = np.zeros((len(names), len(EVERYDAY)), np.float32)
+        for rank, name in enumerate(names):
+            for everyday, words in WORDS.items():
+                if re.search(rf"\b({words})$", name):
+                    ballots[rank, EVERYDAY.index(everyday)] = (rank + 6) ** -POPULARITY
+                    break
+        drawn = np.diag(CSS_VOTE * ballots.max(axis=0))[list(map(EVERYDAY.index, DRAWN.values()))]
+        ballots = np.vstack([ballots, drawn])
+        colors = np.vstack([colors, list(map(ImageColor.getrgb, DRAWN))])
+        votes, own = ballots.any(axis=1), np.isin([*names, *DRAWN.values()], EVERYDAY)
+        return cls(oklab.points(colors)[votes], ballots[votes], own[votes])
+
+    def evidence(self, places: np.ndarray) -> tuple[Tensor, Tensor]:
+        """At (n, 3) points, the log of each name's votes, and the terms of the correction."""
+        seen = places.copy()
+        seen[:, 1:] *= 1 + BOOST / (1 + np.square(seen[:, 1:] / BOOST_FADES).sum(1, keepdims=True))
+        ballots = self.ballots / self.ballots.sum(axis=0) ** LEVELING
+        votes = [
+            oklab.likeness(oklab.gaps(part, self.points), VOTE_WIDTH) @ ballots
+            for part in np.array_split(seen, 64)
+        ]
+        gaps = oklab.gaps(places, self.points[self.own])
+        terms = np.hstack([smooth_terms(places), np.exp(-0.5 * np.square(gaps / BUMP_WIDTH))])
+        return torch.tensor(np.log(np.vstack(votes))).float(), torch.tensor(terms).float()
+
+
+def smooth_terms(places: np.ndarray) -> np.ndarray:
+    """Low powers of lightness, chroma and the hue's direction, each of about unit size."""
+    light, a, b = np.moveaxis(places, -1, 0)
+    chroma = np.hypot(a, b)
+    u, v = a / (chroma + 6), b / (chroma + 6)
+    light, chroma = (light - 62) / 25, chroma / 20 - 0.8
+    first = [np.ones_like(light), light, chroma, a / 20, b / 20, u, v]
+    second = [light**2, light * chroma, chroma**2, light * u, light * v, u * v, u * u - v * v]
+    return np.stack(first + second, axis=-1)
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """The dominant colors of pictures whose subject stands on a backdrop."""
+
+    points: np.ndarray  # (n, colors, 3)
+    traits: Tensor  # (n, colors, traits)
+    areas: Tensor  # (n, colors)
+    kept: np.ndarray  # the places of those pictures among all that were given
+
+    @classmethod
+    def of(cls, pictures: list) -> "Subjects":
+        fex = get_extractor()
+        found = fex.require("colors").compositions(fex.unpack(list(map(fex.extract, pictures))))
+        whole, subject = true_areas(found)
+        point = np.ascontiguousarray(oklab.point_bytes(found.rgb).swapaxes(1, 2))
+        traits = emphasis.color_traits(point, whole, subject, found.proximity, found.place)
+        kept = emphasis.isolation(subject, found.place) == 1
+        return cls(
+            oklab.points(found.rgb)[kept],
+            torch.tensor(traits[kept]).transpose(1, 2),
+            torch.tensor(subject / subject.sum(axis=1, keepdims=True))[kept],
+            np.flatnonzero(kept),
+        )
+
+
+def scene_colors(data: Path) -> np.ndarray:
+    """(n, 3) points of pixels of photos."""
+    files = [f for f in sorted(data.glob("corel5k/*/*")) if f.parent.name not in RESCANS][::10]
+    pixels = [Image.open(f).convert("RGB").resize((3, 3), Image.Resampling.NEAREST) for f in files]
+    return oklab.points(np.array(pixels).reshape(-1, 3))
+
+
+def drawn_examples() -> tuple[Subjects, Tensor]:
+    """Drawn products, and the share that each of their dominant colors should get."""
+    rng = np.random.default_rng(0)
+    drawn = [draw(rng) for _ in range(DRAWINGS) for draw in (plain_product, worn_product)]
+    subjects = Subjects.of([picture for picture, _ in drawn])
+    gaps = [
+        oklab.gaps(points, oklab.points(drawn[n][1])).min(axis=1)
+        for points, n in zip(subjects.points, subjects.kept, strict=True)
+    ]
+    shares = subjects.areas * torch.tensor(np.array(gaps) < oklab.WIDTH / 3)
+    return subjects, shares / (shares.sum(dim=1, keepdim=True) + 1e-9)
+
+
+class Naming(nn.Module):
+    """The chance of each everyday name at a color, and each color's share of a subject."""
+
+    def __init__(self, usual: Tensor, terms: int) -> None:
+        super().__init__()
+        self.mean, self.scale = usual.mean(dim=0), usual.std(dim=0)
+        self.hidden, self.output = nn.Linear(emphasis.TRAITS, UNITS), nn.Linear(UNITS, 1)
+        self.correction = nn.Parameter(torch.zeros(terms, len(EVERYDAY)))
+        self.trust = nn.Parameter(torch.tensor(TRUST))
+
+    def logits(self, log_votes: Tensor, terms: Tensor) -> Tensor:
+        return self.trust * log_votes + terms @ self.correction
+
+    def shares(self, subjects: Subjects) -> Tensor:
+        hidden = self.hidden((subjects.traits - self.mean) / self.scale).relu()
+        weight = subjects.areas * (emphasis.LEAST + self.output(hidden)[..., 0].sigmoid())
+        return weight / weight.sum(dim=1, keepdim=True)
+
+    def drift(self, subjects: Subjects, right: Tensor) -> Tensor:
+        """The mean Kullback-Leibler divergence of the shares from the right ones."""
+        return (right * ((right + 1e-6) / (self.shares(subjects) + 1e-6)).log()).sum(dim=1).mean()
+
+    def decay(self) -> Tensor:
+        network = self.hidden.weight.square().sum() + self.output.weight.square().sum()
+        return NETWORK_DECAY * network + CORRECTION_DECAY * self.correction.square().sum()
+
+    def layers(self) -> dict[str, np.ndarray]:
+        """As proxhist_plugin/color/emphasis.py reads them, for traits that are not standardized."""
+        weight = self.hidden.weight / self.scale
+        hidden = torch.column_stack([weight, self.hidden.bias - weight @ self.mean])
+        output = torch.cat([self.output.weight[0], self.output.bias])
+        return {"hidden layer": hidden.numpy(), "output layer": output.numpy()}
+
+
+def fit(
+    voters: Voters, products: Subjects, labels: Tensor, things: Subjects, scenes: np.ndarray
+) -> Naming:
+    drawings = drawn_examples()
+    at_products = voters.evidence(products.points.reshape(-1, 3))
+    at_voters = voters.evidence(voters.points)
+    at_scenes = voters.evidence(scenes)
+    surveyed = (TRUST * at_scenes[0]).softmax(dim=-1)
+    voted, say = torch.tensor(voters.ballots.argmax(axis=1)), np.sqrt(voters.ballots.sum(axis=1))
+    say = torch.tensor(SURVEY_WEIGHT * say / say.sum() + OWN_WEIGHT * voters.own / voters.own.sum())
+    torch.manual_seed(0)
+    model = Naming(products.traits[products.areas > 0], at_voters[1].shape[-1])
+    optimizer = torch.optim.Adam(model.parameters(), RATE)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
+    for _ in range(STEPS):
+        chances = model.logits(*at_products).softmax(dim=-1).unflatten(0, products.areas.shape)
+        coverage = (model.shares(products)[..., None] * chances).sum(dim=1)
+        logits = SHARPNESS * (coverage + 0.015).log()
+        renamed = cross_entropy(model.logits(*at_voters), voted, reduction="none")
+        loss = (
+            nll_loss(logits.log_softmax(dim=0), labels)
+            + NAMING_WEIGHT * cross_entropy(logits, labels)
+            + (say * (renamed + np.log(ENOUGH)).relu()).sum()
+            + SCENE_WEIGHT * cross_entropy(model.logits(*at_scenes), surveyed)
+            + AREA_WEIGHT * model.drift(things, things.areas)
+            + DRAWN_WEIGHT * model.drift(*drawings)
+            + model.decay()
+        )
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        schedule.step()
+    return model.requires_grad_(False)
 
 
 def gamut() -> np.ndarray:
@@ -81,26 +270,12 @@ def cell_points(inside: np.ndarray) -> np.ndarray:
     return ((middles - oklab.ORIGIN) / oklab.STEPS).astype(np.float32)
 
 
-def memberships(places: np.ndarray, names: list[str], colors: np.ndarray) -> np.ndarray:
-    """(places, terms), from 0 to 1."""
-    ballots = np.zeros((len(names), len(WORDS)), np.float32)
-    for rank, name in enumerate(names):
-        for term, words in enumerate(WORDS.values()):
-            if re.search(rf"\b({words})$", name):
-                ballots[rank, term] = (rank + 6) ** -POPULARITY
-                break
-    # Drawn pictures use the CSS color of a term, so it votes too. CSS's brown is a red.
-    ballots = np.vstack([ballots, np.diag(CSS_VOTE * ballots.max(axis=0))])
-    ballots[len(names) + list(WORDS).index("brown")] = 0
-    colors = np.vstack([colors, [ImageColor.getrgb(term) for term in WORDS]])
-    ballots /= ballots.sum(axis=0) ** LEVELING
-    seen, anchors = places.copy(), oklab.points(colors)
-    seen[:, 1:] *= 1 + BOOST / (1 + np.square(places[:, 1:] / BOOST_FADES).sum(1, keepdims=True))
-    parts = np.array_split(seen, 64)
-    votes = np.vstack([oklab.likeness(oklab.gaps(p, anchors), VOTE_WIDTH) @ ballots for p in parts])
-    share = votes ** (1 + TYPICALITY) / votes.sum(axis=1, keepdims=True)
-    share /= share.max(axis=0)
-    return share**2 * (2 - share)  # a minority's vote should not let orange pass for some red
+def likenesses(chances: np.ndarray) -> np.ndarray:
+    """(places, everyday names), from 0 to 1. Every color is alike to its likeliest name."""
+    like = chances**2 * (2 - chances)  # a minority's vote should not let orange pass for some red
+    like /= like.max(axis=0)
+    shortfall = (oklab.ALIKE + 0.01) / like.max(axis=1, keepdims=True)
+    return like * np.maximum(shortfall, 1)
 
 
 def bins(places: np.ndarray) -> np.ndarray:
@@ -111,13 +286,25 @@ def bins(places: np.ndarray) -> np.ndarray:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tuning.color_names", description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds the picture sets")
+    data = parser.parse_args().data
+    torch.set_num_threads(1)  # or the order of sums, and so the fit, depends on the machine
     names, colors = survey()
+    voters = Voters.of(names, colors)
+    files = sorted(data.glob("fashion/*/*"))[::2]
+    products = Subjects.of(files)
+    labels = [EVERYDAY.index(parse_color(files[n].parent.name).key) for n in products.kept]
+    things = Subjects.of(sorted([*data.glob("objects/*/*"), *data.glob("artwork/*/*")])[::2])
+    model = fit(voters, products, torch.tensor(labels), things, scene_colors(data))
+
     inside = gamut()
     places = cell_points(inside)
-    tables = {}
-    for term, member in zip(WORDS, memberships(places, names, colors).T, strict=True):
-        tables[term] = np.zeros(inside.shape, np.uint8)
-        tables[term][inside] = oklab.levels(255 * np.sqrt(member))
+    like = likenesses(model.logits(*voters.evidence(places)).softmax(dim=-1).numpy())
+    tables = model.layers()
+    for name, column in zip(EVERYDAY, like.T, strict=True):
+        tables[name] = np.zeros(inside.shape, np.uint8)
+        tables[name][inside] = oklab.levels(255 * np.sqrt(column))
     order = [names.index(name) for name in dict.fromkeys([*EVERYDAY, *names])]
     tables |= {"names": np.array(names)[order], "colors": colors[order], "bins": bins(places)}
     np.savez_compressed(oklab.TABLES, **tables)

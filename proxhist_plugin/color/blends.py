@@ -7,7 +7,8 @@ become a dominant color of their own, which nobody who looks at the picture woul
 import numpy as np
 
 from proxhist_plugin.color.oklab import Floats
-from proxhist_plugin.compiled import kernel
+from proxhist_plugin.compiled import frozen, kernel
+from proxhist_plugin.composition import Compositions
 
 _F = np.float32
 _OFF_LINE = 12.0  # levels of sRGB that a blend may lie from the line between its two colors
@@ -16,8 +17,22 @@ _BESIDE = 0.05  # the share of an edge's neighbors that each of its two colors m
 _HEAVIER = 3.0  # how many times an edge's area each of its colors has, unless that is a patch
 
 
+def true_areas(compositions: Compositions) -> tuple[Floats, Floats]:
+    """(n, colors) each color's share of the picture, and the part of that which is not backdrop."""
+    whole = np.array(compositions.weight, np.float32, order="C")
+    subject = whole * (1 - compositions.backdrop)
+    _dissolve_all(frozen(compositions.rgb), frozen(compositions.proximity), whole, subject)
+    return whole, subject
+
+
 @kernel
-def dissolve_blends(rgb: Floats, near: Floats, whole: Floats, subject: Floats) -> None:
+def _dissolve_all(rgb: Floats, proximity: Floats, whole: Floats, subject: Floats) -> None:
+    for row in range(len(rgb)):
+        _dissolve(rgb[row], proximity[row, 0], whole[row], subject[row])
+
+
+@kernel
+def _dissolve(rgb: Floats, near: Floats, whole: Floats, subject: Floats) -> None:
     """Move each blend's area to its two colors, in place, for one picture.
 
     `near[i, j]` is the share of color j among the neighbors of color i. `whole` is each color's

@@ -3,31 +3,49 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from proxhist_plugin.color.names import EVERYDAY
-from proxhist_plugin.color.oklab import CELL_BITS, ORIGIN, STEPS, table
-from proxhist_plugin.color.records import areas, fields
+from proxhist_plugin.color.monochrome import is_monochrome
+from proxhist_plugin.color.names import EVERYDAY, regions
+from proxhist_plugin.color.oklab import CELL_BITS, Floats
+from proxhist_plugin.color.records import fields, subject_areas
+from proxhist_plugin.compiled import kernel
+from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.extractor import Records
 
 _GOOD_PART = 0.15  # of the subject: a name that covers this much is one of its `colors`
-_ONE_CAST = 4.0  # how far, in the mean, a monochrome picture's colors stray from its mean cast
 
 
 def color_facts(records: Records) -> list[dict[str, Any]]:
-    """For each color record, the facts `color`, `colors` (largest first) and `monochrome`."""
-    rows = fields(records)
-    cells = tuple(np.moveaxis(rows["point"] >> CELL_BITS, 1, 0))
-    named = np.stack([table(name)[cells] for name in EVERYDAY], axis=-1).argmax(axis=-1)
-    shares = np.zeros((len(rows), len(EVERYDAY)), np.float32)
-    np.add.at(shares, (np.arange(len(rows))[:, None], named), areas(rows, True))
-    order = np.argsort(-shares, axis=1, stable=True)
-    counts = np.maximum((shares >= _GOOD_PART).sum(axis=1), 1)
+    """For each color record, the facts `color`, `colors` and `monochrome`.
 
-    area = areas(rows, False)[:, None]
-    chroma = (rows["point"][:, 1:] - ORIGIN[1]) / STEPS
-    stray = np.linalg.norm(chroma - (chroma * area).sum(axis=2, keepdims=True), axis=1)
-    monochrome = (stray * area[:, 0]).sum(axis=1) < _ONE_CAST
+    `color` is the everyday name that covers most of the subject, as a search by that name counts
+    it. `colors` starts with it, and goes on with the other names that cover a good part.
+    """
+    rows = fields(records)
+    coverage, share = _by_name(rows, subject_areas(rows), regions())
+    listed = share >= _GOOD_PART
+    listed[np.arange(len(rows)), coverage.argmax(axis=1)] = True
+    order = np.argsort(np.where(listed, -coverage, 1), axis=1, stable=True)
+    counts, monochrome = listed.sum(axis=1), is_monochrome(rows)
     return [
-        {"color": EVERYDAY[ns[0]], "colors": [EVERYDAY[n] for n in ns[:count]], "monochrome": one}
-        for ns, count, one in zip(order.tolist(), counts.tolist(), monochrome.tolist(), strict=True)
+        {"color": EVERYDAY[names[0]], "colors": [EVERYDAY[n] for n in names[:k]], "monochrome": one}
+        for names, k, one in zip(order.tolist(), counts.tolist(), monochrome.tolist(), strict=True)
     ]
+
+
+@kernel
+def _by_name(rows: Any, area: Floats, regions: NDArray[np.uint8]) -> tuple[Floats, Floats]:
+    """(n, names) each name's coverage, and the share of the colors that it fits best."""
+    coverage = np.zeros((len(rows), regions.shape[3]), np.float32)
+    share = np.zeros_like(coverage)
+    for row in range(len(rows)):
+        point = rows[row].point
+        for c in range(MAX_COLORS):
+            x, y, z = point[0, c] >> CELL_BITS, point[1, c] >> CELL_BITS, point[2, c] >> CELL_BITS
+            roots, best = regions[x, y, z], 0
+            for name in range(len(roots)):
+                coverage[row, name] += area[row, c] * np.float32(roots[name]) ** 2
+                best = name if roots[name] > roots[best] else best
+            share[row, best] += area[row, c]
+    return coverage, share

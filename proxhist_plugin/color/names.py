@@ -12,10 +12,10 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import ImageColor
 
-from proxhist_plugin.color.oklab import Floats, gaps, hex_of, points, table
+from proxhist_plugin.color.oklab import CELL_BITS, Floats, gaps, hex_of, point_bytes, points, table
 from proxhist_plugin.errors import UsageError
 
 # The names that stand for a region of color space, not for the shades around one color.
@@ -26,6 +26,7 @@ EVERYDAY = (
 
 _SYNONYMS = {"navyblue": "navy", "olivegreen": "olive", "burgundy": "maroon"}
 _WELL_KNOWN = 200  # how many names, from the most common, may label a swatch
+_CLOSE = 8.0  # the gap up to which a color may be called by a shade's name
 _LONGEST = 100
 
 
@@ -64,10 +65,27 @@ def color_names() -> dict[str, str]:
     return {name: hex_of(rgb) for name, rgb in _survey().values()}
 
 
+def everyday_names(rgb: ArrayLike) -> NDArray[np.intp]:
+    """For each of (..., 3) colors, the place in `EVERYDAY` of the name that fits it best."""
+    return regions()[tuple(np.moveaxis(point_bytes(rgb) >> CELL_BITS, -1, 0))].argmax(axis=-1)
+
+
 def nearest_names(rgb: ArrayLike) -> list[str]:
-    """A well-known name for each of (n, 3) colors. Of two about as near, the more common wins."""
-    cost = gaps(points(rgb), _well_known()) + 1.6 * np.log1p(np.arange(_WELL_KNOWN) / 20)
+    """A name for each of (n, 3) colors: its everyday name, or a shade of that such as "sky blue".
+
+    A shade must lie close to the color. Of two names about as near, the more common wins.
+    """
+    places, everyday = _well_known()
+    gap, ranks = gaps(points(rgb), places), np.arange(_WELL_KNOWN)
+    fits = (everyday == everyday_names(rgb)[:, None]) & ((gap < _CLOSE) | (ranks < len(EVERYDAY)))
+    cost = np.where(fits, gap + 1.6 * np.log1p(ranks / 20), np.inf)
     return table("names")[cost.argmin(axis=1)].tolist()
+
+
+@cache
+def regions() -> NDArray[np.uint8]:
+    """[cell of a point, everyday name] 255 times the root of the cell's likeness to the name."""
+    return np.stack([table(name) for name in EVERYDAY], axis=-1)
 
 
 def _parse_text(text: str) -> Color:
@@ -106,5 +124,8 @@ def _survey() -> dict[str, tuple[str, tuple[int, int, int]]]:
 
 
 @cache
-def _well_known() -> Floats:
-    return points(table("colors")[:_WELL_KNOWN])
+def _well_known() -> tuple[Floats, NDArray[np.intp]]:
+    """The commonest names' points, and the everyday name that each ends in, or -1."""
+    endings = [name.split()[-1] for name in table("names")[:_WELL_KNOWN].tolist()]
+    everyday = [EVERYDAY.index(word) if word in EVERYDAY else -1 for word in endings]
+    return points(table("colors")[:_WELL_KNOWN]), np.array(everyday)

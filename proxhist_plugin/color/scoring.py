@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from proxhist_plugin.color.names import Color
 from proxhist_plugin.color.oklab import ALIKE, CELL_BITS, STEPS, WIDTH, Floats, point_bytes, table
 from proxhist_plugin.color.query import LACKING, ColorQuery, Pair
-from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields
+from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields, subject_areas
 from proxhist_plugin.color.transport import least_costs
 from proxhist_plugin.compiled import frozen, kernel
 from proxhist_plugin.composition import MAX_COLORS
@@ -97,6 +97,8 @@ class ColorMatcher:
 
     def areas(self, rows: Any) -> Floats:
         """(n, MAX_COLORS) the share of each row's colors, as the wanted colors are scored."""
+        if self.query.ignore_background and self.query.mode == "contains":
+            return subject_areas(rows)
         return areas(rows, self.query.ignore_background)
 
     def compare(self, color: Color, rows: Any) -> tuple[Floats, Floats]:

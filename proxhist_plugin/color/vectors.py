@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_plugin.color.names import EVERYDAY, Color
+from proxhist_plugin.color.names import EVERYDAY, Color, regions
 from proxhist_plugin.color.oklab import (
     CELL_BITS,
     ORIGIN,
@@ -25,7 +25,7 @@ from proxhist_plugin.color.oklab import (
     table,
 )
 from proxhist_plugin.color.query import ColorQuery
-from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields
+from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields, subject_areas
 from proxhist_plugin.color.scoring import TOUCHING
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
@@ -33,7 +33,7 @@ from proxhist_plugin.extractor import Records
 from proxhist_plugin.support.checksums import checksum_of
 from proxhist_plugin.support.simd import convert, load, muladd, splat, store, total
 
-VERSION = f"2-{checksum_of([TABLES])}"  # raise the number when vectors, records or facts change
+VERSION = f"3-{checksum_of([TABLES])}"  # raise the number when vectors, records or facts change
 BINS = 38
 
 _F = np.float32
@@ -52,7 +52,7 @@ def color_vectors(records: Records) -> Floats:
     """(n, DIMENSION) unit vectors."""
     rows = fields(records)
     out = np.zeros((len(rows), DIMENSION), np.float32)
-    _describe(rows, areas(rows, False), areas(rows, True), _bins(), _regions(), out)
+    _describe(rows, areas(rows, False), subject_areas(rows), _bins(), regions(), out)
     for start in (0, _BLOCK):
         out[:, start : start + BINS] **= 0.5
         out[:, start + BINS : start + _BLOCK] **= _ROOT
@@ -94,17 +94,12 @@ def _term(color: Color) -> int:
     """The number of the everyday name that fits best."""
     if color.region:
         return EVERYDAY.index(color.region)
-    return int(_regions()[tuple(point_bytes(color.rgb) >> CELL_BITS)].argmax())
+    return int(regions()[tuple(point_bytes(color.rgb) >> CELL_BITS)].argmax())
 
 
 @cache
 def _bins() -> Floats:
     return table("bins") * _F(STEPS) + ORIGIN
-
-
-@cache
-def _regions() -> NDArray[np.uint8]:
-    return np.stack([table(name) for name in EVERYDAY], axis=-1)
 
 
 @kernel
