@@ -17,6 +17,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds the picture sets")
     parser.add_argument("--cache", type=Path, default=Path(".cache"), help="for measurements")
     parser.add_argument("--ablation", action="store_true", help="print that table; write nothing")
+    parser.add_argument("--only-default", action="store_true", help="only that extractor's tables")
     args = parser.parse_args()
     torch.set_num_threads(1)  # or the order of sums, and so the fit, depends on the machine
     corpus = load_corpus(args.data, args.cache)
@@ -24,6 +25,8 @@ def main() -> None:
         print_ablation(corpus)
         return
     fit_default(corpus)
+    if args.only_default:
+        return
     for module, *arguments in (
         ("color_names", args.data),
         ("paper_summaries", args.data, "proxhist-2009"),

@@ -35,7 +35,7 @@ def print_ablation(corpus: Corpus) -> None:
         cells = []
         for pictures in unseen.values():
             records = make_records(pictures.measurements[:, ORIGINAL], placement, crowding)
-            matrix = distances(records, records, placement.mix)
+            matrix = distances(records, records, placement)
             cells.append(f"{score_matrix(matrix, pictures.labels).anmrr:.3f}")
         print("|", " | ".join([title, *cells]), "|", flush=True)
 

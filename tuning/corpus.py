@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 from PIL import Image
 
 from proxhist_plugin.default import ProxhistExtractor
@@ -14,9 +15,13 @@ from proxhist_plugin.support.threads import map_in_order
 from tuning import variants
 
 TUNING_SETS = ("corel5k", "ukbench", "flowers17", "fashion")
+UNLABELLED_SETS = ("objects", "artwork")  # read for their variety of color; the classes are unused
+HALVED_SETS = ("fashion", *UNLABELLED_SETS)  # the files at odd positions are kept for reports
 RESCANS = ("113", "384")  # classes of corel5k that corel1k, which is only reported, also holds
 # The columns of `PictureSet.measurements`.
-ORIGINAL, RECOMPRESSED, RESIZED, FIRST_VIEW, VIEWS = 0, 1, 2, 3, 3
+ORIGINAL, RECOMPRESSED, RESIZED, FIRST_VIEW, BOX = 0, 1, 2, 3, 6
+VIEWS = BOX - FIRST_VIEW
+_FIELDS = ["rgb", "weight", "properties", "proximity"]  # all that the distance reads
 _DRAWINGS = 600
 
 
@@ -34,6 +39,7 @@ class PictureSet:
 @dataclass(frozen=True)
 class Corpus:
     sets: dict[str, PictureSet]
+    unlabelled: np.ndarray  # (pictures, columns)
     flats: np.ndarray  # rows of `variants.flat_series`
     patterns: np.ndarray  # rows of `variants.pattern_series`
 
@@ -48,12 +54,13 @@ def load_corpus(data: Path, cache: Path) -> Corpus:
     fex = ProxhistExtractor()
 
     def measure(pictures: list) -> np.ndarray:
-        return fex.unpack([fex.extract(picture) for picture in pictures])
+        return repack_fields(fex.unpack([fex.extract(picture) for picture in pictures])[_FIELDS])
 
     def copies(path: Path) -> np.ndarray:
         rng = np.random.default_rng(zlib.crc32(f"{path.parent.name}/{path.name}".encode()))
         image = Image.open(path).convert("RGB")
-        changes = [variants.recompressed, variants.resized] + [variants.other_view] * VIEWS
+        views = [variants.other_view] * VIEWS
+        changes = [variants.recompressed, variants.resized, *views, variants.box]
         return measure([image, *(change(image, rng) for change in changes)])
 
     # What the extractor measures on fixed drawings names the cache, so that none is stale.
@@ -71,12 +78,21 @@ def load_corpus(data: Path, cache: Path) -> Corpus:
 
     sets = {}
     for name in TUNING_SETS:
-        paths = sorted((data / name).glob("*/*"))
-        paths = [path for path in paths if name != "corel5k" or path.parent.name not in RESCANS]
+        paths = tuning_files(data, name)
         labels = np.unique([path.parent.name for path in paths], return_inverse=True)[1]
         meanings = _meanings(paths, cache) if name == "corel5k" else None
         sets[name] = PictureSet(cached(name, copies, paths), labels, meanings)
-    return Corpus(sets, drawn(variants.flat_series), drawn(variants.pattern_series))
+    unlabelled = [cached(name, copies, tuning_files(data, name)) for name in UNLABELLED_SETS]
+    drawings = drawn(variants.flat_series), drawn(variants.pattern_series)
+    return Corpus(sets, np.concatenate(unlabelled), *drawings)
+
+
+def tuning_files(data: Path, name: str) -> list[Path]:
+    """The files of a set that a fit may read."""
+    paths = sorted((data / name).glob("*/*"))
+    if name in HALVED_SETS:
+        return paths[::2]
+    return [path for path in paths if name != "corel5k" or path.parent.name not in RESCANS]
 
 
 def _cached(file: Path, make: Callable[[], np.ndarray]) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Fit the estimate of a picture's crowding, and set the scale of the distance.
 
 Crowding is a product of powers of (1 − r) / r, where r is the mean plain sum to the few, or the
-many, nearest pictures of a bank.
+many, nearest pictures of a bank. That sum leaves out the agreement in area, or pictures in rare
+colors would count as lonely, and be drawn toward every query.
 """
 
 import numpy as np
@@ -12,7 +13,7 @@ from proxhist_plugin.default.landmarks import LANES
 from proxhist_plugin.default.model import Placement, Projection
 from proxhist_plugin.default.penalty_trio import weighted_penalties
 from proxhist_plugin.support.threads import map_in_order
-from tuning.corpus import FIRST_VIEW, ORIGINAL, Corpus
+from tuning.corpus import BOX, FIRST_VIEW, ORIGINAL, Corpus
 from tuning.landmarks import all_matches, choose_landmarks, make_records, no_crowding
 
 NEAREST_PHOTO = 0.27  # the median distance to the nearest other of 1,000 photos
@@ -23,11 +24,12 @@ _BLOCKS = (2, 7, 7)
 _STEPS = 3000
 
 
-def distances(queries: np.ndarray, records: np.ndarray, mix: np.ndarray) -> np.ndarray:
+def distances(queries: np.ndarray, records: np.ndarray, placement: Placement) -> np.ndarray:
     """The matrix, by the package's own kernel."""
 
     def row(n: int) -> np.ndarray:
-        parts = weighted_penalties(frozen(queries[n : n + 1]), frozen(records), mix)
+        query = frozen(queries[n : n + 1])
+        parts = weighted_penalties(query, frozen(records), placement.mix, placement.slope)
         return parts[:, 0] + parts[:, 1] + parts[:, 2]
 
     return np.stack(list(map_in_order(row, range(len(queries)))))
@@ -37,7 +39,7 @@ def fit_crowding(corpus: Corpus, placement: Placement) -> tuple[Projection, np.n
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
     drawings = corpus.drawings
-    bank, others = [], [drawings]
+    bank, others = [], [drawings, corpus.unlabelled[:, ORIGINAL], corpus.unlabelled[:, BOX]]
     for name, pictures in corpus.sets.items():
         shuffled = rng.permutation(pictures.measurements)
         bank.append(shuffled[: _BANK[name], ORIGINAL])
@@ -45,7 +47,7 @@ def fit_crowding(corpus: Corpus, placement: Placement) -> tuple[Projection, np.n
     bank, others = (
         make_records(np.concatenate(m), placement, no_crowding()) for m in (bank, others)
     )
-    nearest = np.sort(distances(others, bank, placement.mix))
+    nearest = np.sort(distances(others, bank, placement._replace(slope=0 * placement.slope)))
     logs = [power * np.log(1 / nearest[:, :n].mean(axis=1) - 1) for n, power in _POWERS.items()]
     target = torch.from_numpy(sum(logs))
     limits = target[len(drawings) :].quantile(torch.tensor([0.01, 0.99]))  # drawings lie far out
@@ -73,6 +75,6 @@ def fit_crowding(corpus: Corpus, placement: Placement) -> tuple[Projection, np.n
 
     photos = rng.choice(corpus.sets["corel5k"].measurements[:, ORIGINAL], 1000, replace=False)
     records = make_records(photos, placement, (projection, out))
-    typical = np.median(np.partition(distances(records, records, placement.mix), 1)[:, 1])
+    typical = np.median(np.partition(distances(records, records, placement), 1)[:, 1])
     out[-3:] += np.log(NEAREST_PHOTO / (1 - NEAREST_PHOTO) * (1 - typical) / typical) / 2
     return projection, out

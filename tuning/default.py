@@ -12,6 +12,6 @@ from tuning.summary import fit_summary
 def fit_default(corpus: Corpus) -> None:
     placement = fit_placement(corpus, Recipe())
     crowding, crowding_out = fit_crowding(corpus, placement)
-    landmarks, parts, matrix = fit_summary(corpus, placement, (crowding, crowding_out))
-    summary = (landmarks, parts, matrix.astype(np.float16))
+    summary = fit_summary(corpus, placement, (crowding, crowding_out))
+    summary = summary._replace(matrix=summary.matrix.astype(np.float16))
     np.savez_compressed(str(TABLES), *placement, *crowding, crowding_out, *summary)

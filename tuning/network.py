@@ -1,4 +1,7 @@
-"""`proxhist_plugin/default/records.py` in PyTorch, so that its tables can be fitted."""
+"""`proxhist_plugin/default/records.py` in PyTorch, so that its tables can be fitted.
+
+It leaves out the agreement in area: a network that is fitted under it learns to undo it.
+"""
 
 import numpy as np
 import torch
@@ -21,6 +24,7 @@ _SEES = ((), ("color", "own"), ("color", "place", "proximity"))  # mismatch is o
 _HIDDEN = (0, 48, 48)
 _COLOR_SCALES = (0.06, 0.05, 0.025)  # where each penalty starts, for one unit of damped CIELAB
 _NOISE = 0.33  # standard deviations, added to a picture's features while fitting
+_MISMATCH_GAMMA = 0.5  # left free it nears 1, and mismatch then overlooks how much is unmatched
 _LEAST_SHARE = 0.15  # of any penalty in the mix
 
 Placed = list[tuple[Tensor, Tensor]]  # each penalty's coordinates (n, colors, axes) and amplitudes
@@ -59,12 +63,17 @@ class Network(nn.Module):
         )
         self.bias = nn.Parameter(torch.randn(len(hidden)) * 0.5)
         self.stretch = nn.Parameter(torch.zeros(2))  # of mismatch, in lightness and in chroma
-        self.evenness = nn.Parameter(torch.full((3,), 2.0))
+        self.evenness = nn.Parameter(torch.full((2,), 2.0))  # of global and spatial
         self.shares = nn.Parameter(torch.tensor([-1.5, 0.5, 0.2]))
 
     @property
     def mix(self) -> Tensor:
         return _LEAST_SHARE + (1 - 3 * _LEAST_SHARE) * torch.softmax(self.shares, 0)
+
+    @property
+    def gamma(self) -> Tensor:
+        """Under 1, so that a color always counts for more as its area grows."""
+        return torch.cat([torch.tensor([_MISMATCH_GAMMA]), torch.sigmoid(self.evenness)])
 
     def _weights(self) -> list[Tensor]:
         weights = [layer * mask for layer, mask in zip(self.layers, self.masks, strict=True)]
@@ -87,8 +96,7 @@ class Network(nn.Module):
         h = h + torch.sqrt(h * h + 1)
         out = torch.cat([u, h], 2) @ second.T + context @ second_context.T
         placed = []
-        # γ stays under 1, so that a color always counts for more as its area grows.
-        for part, gamma in enumerate(torch.sigmoid(self.evenness)):
+        for part, gamma in enumerate(self.gamma):
             x, salience = out[..., PARTS[part] : PARTS[part + 1]], out[..., COORDINATES + part]
             k = _kernel(x, x)
             density = (k @ weights[..., None])[..., 0] + DENSITY_FLOOR
@@ -109,7 +117,7 @@ class Network(nn.Module):
         return (1 - torch.stack(alike, -1) @ self.mix).view(first.shape)
 
     @torch.no_grad()
-    def placement(self) -> Placement:
+    def placement(self, slope: float) -> Placement:
         """The tables, with the features' means and scales folded in."""
         first, first_context, second, second_context = self._weights()
 
@@ -124,7 +132,8 @@ class Network(nn.Module):
         arrays = (
             *fold(first, first_context, self.bias),
             *fold(second, second_context, 0.0),
-            torch.sigmoid(self.evenness),
+            self.gamma,
             mix,
+            torch.tensor([slope]),
         )
         return Placement(*(array.contiguous().numpy() for array in arrays))

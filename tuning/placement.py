@@ -8,17 +8,29 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, softplus
 
 from proxhist_plugin.default.model import Placement
-from tuning.corpus import FIRST_VIEW, ORIGINAL, RECOMPRESSED, RESIZED, VIEWS, Corpus, PictureSet
+from tuning.areas import agreement, gaps, profiles
+from tuning.corpus import (
+    BOX,
+    FIRST_VIEW,
+    ORIGINAL,
+    RECOMPRESSED,
+    RESIZED,
+    VIEWS,
+    Corpus,
+    PictureSet,
+)
 from tuning.network import Network, Placed
 from tuning.variants import PATTERNS
 
 # One task a step, in turn. A set's name stands for its classes. In "views", what is relevant to a
-# picture is its own other views, and in "meanings", its nearest by the teacher's embedding.
+# picture is its own other views, and in "meanings", its nearest by the teacher's embedding. In
+# "colors", any picture will do as the nearest, as long as it has the query's colors.
 _TASKS = (
-    *("corel5k", "meanings", "corel5k", "flowers17", "views", "corel5k"),
-    *("meanings", "ukbench", "corel5k", "fashion"),
+    *("corel5k", "meanings", "corel5k", "flowers17", "views", "colors", "corel5k"),
+    *("meanings", "ukbench", "corel5k", "fashion", "colors"),
 )
 _BATCH = 192
+_QUERIES, _SHOP_PICTURES = 64, 24  # of a batch in "colors"
 _COPIES = 24
 _COPY_MARGIN = 2.2  # log-odds between a copy and the nearest picture that is not relevant
 _FLAT_LIMITS = (0.015, 0.03, 0.035)  # plain sums: one level off, faint noise, the smallest patch
@@ -26,11 +38,13 @@ _FLAT_LIMITS = (0.015, 0.03, 0.035)  # plain sums: one level off, faint noise, t
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 1000
+    steps: int = 3000
     rate: float = 0.01
     decay: float = 1.0
     steadiness: float = 0.6  # the weight of changed copies
     drawings: float = 0.08  # the weight of flat pictures and patterns
+    colors: float = 0.4  # the weight of hits that lack the query's colors
+    slope: float = 0.05  # of the agreement in area: steeper is truer to color, and worse on themes
     without: tuple[str, ...] = ()  # groups of features
     seed: int = 0
 
@@ -45,7 +59,7 @@ def fit_placement(corpus: Corpus, recipe: Recipe) -> Placement:
     rng, sets = np.random.default_rng(recipe.seed), corpus.sets
     photos = np.concatenate([s.measurements for name, s in sets.items() if name != "fashion"])
     net = Network(photos[:, ORIGINAL], recipe.without)
-    tasks = [task for task in _TASKS if task in sets or task in ("views", "meanings")]
+    tasks = [task for task in _TASKS if task in sets or task in ("views", "meanings", "colors")]
     sharpness = {task: torch.tensor(1.5, requires_grad=True) for task in tasks}
     scalars = [net.stretch, net.evenness, net.shares, *sharpness.values()]
     groups = [
@@ -61,7 +75,7 @@ def fit_placement(corpus: Corpus, recipe: Recipe) -> Placement:
     trouble = np.ones(len(photos))  # copies that moved far are drawn again sooner
     for step in range(recipe.steps):
         task = tasks[step % len(tasks)]
-        batch, relevant = _draw(task, sets, rng)
+        batch, relevant = _draw(task, corpus, rng)
         copied = rng.choice(len(photos), _COPIES, p=trouble / trouble.sum())
         extras = [
             photos[copied][:, [ORIGINAL, RECOMPRESSED, RESIZED]],
@@ -72,9 +86,13 @@ def fit_placement(corpus: Corpus, recipe: Recipe) -> Placement:
         rows = torch.arange(len(batch), len(placed[0][1])).split([extra.size for extra in extras])
         copies, flats, patterns = (r.view(e.shape) for r, e in zip(rows, extras, strict=True))
 
-        odds = log_odds(net.all_pairs(placed, len(batch)))
-        loss = _ranking_loss(-odds * sharpness[task].exp(), relevant)
-        if task != "fashion":  # whose pictures all lie close
+        plain = net.all_pairs(placed, len(batch))
+        odds = log_odds(plain)
+        if task == "colors":
+            loss = recipe.colors * _color_loss(plain, profiles(batch), recipe.slope)
+        else:
+            loss = _ranking_loss(-odds * sharpness[task].exp(), relevant)
+        if task not in ("fashion", "colors"):  # whose nearest pictures lie too close, or too far
             nearest = odds.masked_fill(relevant, np.inf).min(1).values.mean()
             moved = log_odds(net.pairs(placed, copies[:, :1], copies[:, 1:]))
             excess = _hinge(moved - nearest + _COPY_MARGIN)
@@ -86,13 +104,14 @@ def fit_placement(corpus: Corpus, recipe: Recipe) -> Placement:
         torch.nn.utils.clip_grad_norm_(net.parameters(), 2.0)
         optimizer.step()
         schedule.step()
-    return net.placement()
+    return net.placement(recipe.slope)
 
 
-def _draw(
-    task: str, sets: dict[str, PictureSet], rng: np.random.Generator
-) -> tuple[np.ndarray, Tensor]:
+def _draw(task: str, corpus: Corpus, rng: np.random.Generator) -> tuple[np.ndarray, Tensor]:
     """A batch, and which of its pictures are relevant to each."""
+    sets = corpus.sets
+    if task == "colors":
+        return _queries_and_collection(corpus, rng), torch.eye(_BATCH, dtype=torch.bool)
     if task == "views":
         batch, rows = _views(sets, rng)
         return batch, torch.tensor(rows[:, None] == rows)
@@ -128,6 +147,25 @@ def _views(sets: dict[str, PictureSet], rng: np.random.Generator) -> tuple[np.nd
     columns = np.tile([ORIGINAL, *range(FIRST_VIEW, FIRST_VIEW + VIEWS)], (len(rows), 1))
     chosen = pictures.measurements[rows[:, None], rng.permuted(columns, axis=1)[:, :3]]
     return chosen.ravel(), rows.repeat(3)
+
+
+def _queries_and_collection(corpus: Corpus, rng: np.random.Generator) -> np.ndarray:
+    """Queries, whole and as boxes, then pictures of other kinds, among which none fits well."""
+    sources = (
+        (corpus.unlabelled[:, ORIGINAL], _QUERIES // 2),
+        (corpus.unlabelled[:, BOX], _QUERIES // 2),
+        (corpus.sets["fashion"].measurements[:, ORIGINAL], _SHOP_PICTURES),
+        (corpus.sets["corel5k"].measurements[:, ORIGINAL], _BATCH - _QUERIES - _SHOP_PICTURES),
+    )
+    return np.concatenate([rows[rng.integers(len(rows), size=count)] for rows, count in sources])
+
+
+def _color_loss(plain: Tensor, areas: np.ndarray, slope: float) -> Tensor:
+    """The chance that a query's first hit is not among the fifth that is nearest in color."""
+    gap = gaps(areas[:_QUERIES], areas[_QUERIES:])
+    odds = log_odds(1 - agreement(gap, slope) * (1 - plain[:_QUERIES, _QUERIES:]))
+    scores, far = -8 * odds, gap > gap.quantile(0.2, dim=1, keepdim=True)
+    return (scores.logsumexp(1) - scores.masked_fill(far, -1e9).logsumexp(1)).mean()
 
 
 def _hinge(excess: Tensor) -> Tensor:

@@ -6,18 +6,21 @@ from torch import Tensor
 from torch.nn.functional import normalize, softplus
 
 from proxhist_plugin.composition import MAX_COLORS
-from proxhist_plugin.default.landmarks import SUMMARY_LENGTH
+from proxhist_plugin.default.landmarks import SUMMARY_LENGTH, profile_match
 from proxhist_plugin.default.model import Placement, Projection
 from proxhist_plugin.default.penalty_trio import PARTS, RESOLUTION
-from tuning.corpus import FIRST_VIEW, ORIGINAL, Corpus
+from tuning.areas import gaps
+from tuning.corpus import BOX, FIRST_VIEW, ORIGINAL, Corpus
 from tuning.crowding import distances
-from tuning.landmarks import all_matches, choose_landmarks, make_records
+from tuning.landmarks import all_matches, choose_landmarks, choose_profiles, make_records
 
-_BLOCKS = (6, 30, 28)
+_BLOCKS = (6, 27, 25)
+_PROFILES = 96
+_AREA_SHARE = 0.6  # beside the penalties' weights, where the fit starts
 _KEPT = 512  # principal components that the fit may draw on
 _GROUP = 2500  # pictures that are ranked against each other
 _NEIGHBORS = 6
-_STEPS = 800
+_STEPS = 1600
 
 
 def fit_summary(
@@ -26,18 +29,21 @@ def fit_summary(
     """Start from the principal components of the Nyström features, then fit to the rankings."""
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
-    photos = np.concatenate([pictures.measurements for pictures in corpus.sets.values()])
+    photos = np.concatenate([corpus.unlabelled, *(s.measurements for s in corpus.sets.values())])
+    forms = rng.permuted(np.tile([ORIGINAL, *range(FIRST_VIEW, BOX + 1)], (len(photos), 1)), axis=1)
     # A group holds one form of each picture, so that no neighbor is only a copy.
     groups = [
         make_records(np.r_[rng.choice(corpus.drawings, 120), group], placement, crowding)
-        for column in (ORIGINAL, *range(FIRST_VIEW, photos.shape[1]))
-        for group in np.array_split(rng.permutation(photos[:, column]), len(photos) // _GROUP)
+        for form in np.take_along_axis(photos, forms, axis=1).T
+        for group in np.array_split(rng.permutation(form), len(photos) // _GROUP)
     ]
-    projection = choose_landmarks(np.concatenate(groups), _BLOCKS)
+    records = np.concatenate(groups)
+    projection = choose_landmarks(records, _BLOCKS)
+    projection = projection._replace(profiles=choose_profiles(records, _PROFILES))
     matches = [torch.from_numpy(all_matches(group, projection)) for group in groups]
     basis = _principal_components(torch.cat(matches[::3]), projection, placement.mix)
     inputs = [group @ basis for group in matches]
-    ranks = [_ranks(distances(group, group, placement.mix)) for group in groups]
+    ranks = [_ranks(distances(group, group, placement)) for group in groups]
 
     matrix = torch.eye(basis.shape[1], SUMMARY_LENGTH, requires_grad=True)
     sharpness = torch.tensor(3.5, requires_grad=True)
@@ -71,8 +77,9 @@ def _principal_components(matches: Tensor, projection: Projection, mix: np.ndarr
     for part, share in enumerate(mix.tolist()):
         blocks = projection.landmarks[projection.parts == part, PARTS[part] : PARTS[part + 1]]
         points = torch.from_numpy(blocks).mT.reshape(len(blocks) * MAX_COLORS, -1) / RESOLUTION
-        values, vectors = torch.linalg.eigh((1 + torch.cdist(points, points).double() ** 2) ** -3)
-        whiteners.append(vectors * (share / values.clamp(min=0.01)).sqrt())
+        whiteners.append(_whitener((1 + torch.cdist(points, points) ** 2) ** -3, share))
+    among = profile_match(gaps(projection.profiles, projection.profiles).numpy())
+    whiteners.append(_whitener(torch.from_numpy(among), _AREA_SHARE))
     whitener = torch.block_diag(*whiteners).float()
     basis = torch.cat([whitener, -(matches[:, :-1] @ whitener).mean(0)[None]])
     features = matches @ basis
@@ -80,3 +87,9 @@ def _principal_components(matches: Tensor, projection: Projection, mix: np.ndarr
     constant = torch.zeros(len(basis), 1)
     constant[-1] = 0.3  # lets the fit move the center
     return torch.cat([basis, constant], 1)
+
+
+def _whitener(among: Tensor, share: float) -> Tensor:
+    """From the landmarks' matches with each other."""
+    values, vectors = torch.linalg.eigh(among.double())
+    return vectors * (share / values.clamp(min=0.01)).sqrt()

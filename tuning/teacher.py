@@ -19,10 +19,11 @@ _MEAN, _DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 
 @torch.no_grad()
 def embed(paths: list[Path]) -> np.ndarray:
-    model, vectors = AutoModel.from_pretrained(MODEL).eval(), []
+    model, vectors = AutoModel.from_pretrained(MODEL).bfloat16().eval(), []
     for start in range(0, len(paths), _BATCH):
         images = [Image.open(path).convert("RGB") for path in paths[start : start + _BATCH]]
         pixels = torch.from_numpy(np.stack([image.resize((_SIDE, _SIDE)) for image in images]))
         standardized = (pixels.float() / 255 - _MEAN) / _DEVIATION
-        vectors.append(model(standardized.permute(0, 3, 1, 2)).pooler_output.numpy())
+        output = model(standardized.permute(0, 3, 1, 2).bfloat16())
+        vectors.append(output.pooler_output.float().numpy())
     return np.concatenate(vectors)

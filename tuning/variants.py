@@ -44,6 +44,13 @@ def other_view(image: Image.Image, rng: np.random.Generator) -> Image.Image:
     return ImageEnhance.Color(view).enhance(np.exp(rng.normal(0, 0.08)))
 
 
+def box(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """A small part of it, such as a user marks to search by."""
+    size = np.array(image.size) * rng.uniform(0.2, 0.5)
+    corner = rng.uniform(0, image.size - size)
+    return image.crop((*corner, *(corner + size)))
+
+
 def random_color(rng: np.random.Generator) -> np.ndarray:
     """Any color, with grays and the corners of the cube as common as they are in drawings."""
     kinds = (rng.integers(0, 256, 3), rng.integers(0, 2, 3) * 255, np.full(3, rng.integers(256)))

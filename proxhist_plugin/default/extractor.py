@@ -36,7 +36,7 @@ class Settings:
 class ProxhistExtractor(Extractor):
     name = "proxhist"
     format_version = 2
-    summary_version = f"1-{checksum_of([TABLES])}"
+    summary_version = f"2-{checksum_of([TABLES])}"
     summary_length = SUMMARY_LENGTH
     shortlist_floor = 300
     settings_type = Settings
@@ -86,7 +86,8 @@ class ProxhistExtractor(Extractor):
         return parts[:, 0] + parts[:, 1] + parts[:, 2]
 
     def score_penalties(self, query: Records, records: Records, weights: Floats) -> Floats:
-        return weighted_penalties(_fields(query), _fields(records), weights)
+        slope = tables().placement.slope
+        return weighted_penalties(_fields(query), _fields(records), weights, slope)
 
     def compositions(self, measurements: Measurements) -> Compositions:
         weight = measurements["weight"].astype(np.float32)

@@ -38,20 +38,27 @@ def all_features(measurements: Any) -> tuple[Floats, Floats]:
 @kernel
 def features(measured: Any, out: Floats, weights: Floats) -> None:
     """Fill `out` (FEATURES, colors) and `weights` from one element of `LAYOUT`."""
-    shares = convert(row(measured.weight, 0), np.float32)
-    store(weights, 0, shares / total(shares))
-    rgb, stored = np.empty((3, MAX_COLORS), _F), np.empty((len(LOWEST), MAX_COLORS), _F)
-    for channel in range(3):
-        put(rgb, channel, convert(row(measured.rgb, channel), np.float32) / _F(RGB_SCALE))
+    stored = np.empty((len(LOWEST), MAX_COLORS), _F)
     for p in range(len(stored)):
         put(stored, p, convert(row(measured.properties, p), np.float32) * STEP[p] + LOWEST[p])
-    color = damped_lab(rgb)
+    color = damped_lab(shares_and_colors(measured, weights))
     for axis in range(3):
         put(out, COLOR + axis, row(color, axis))
     put(out, COLOR + 3, _length(row(color, 1), row(color, 2), _F(3)))
     _own(stored, out[OWN:])
     _place(stored, out[PLACE:])
     _contrasts(color, measured.proximity, out[PROXIMITY:])
+
+
+@kernel
+def shares_and_colors(measured: Any, shares: Floats) -> Floats:
+    """Fill `shares` with the colors' shares of the picture, and give their sRGB (3, colors)."""
+    weights = convert(row(measured.weight, 0), np.float32)
+    store(shares, 0, weights / total(weights))
+    rgb = np.empty((3, MAX_COLORS), _F)
+    for channel in range(3):
+        put(rgb, channel, convert(row(measured.rgb, channel), np.float32) / _F(RGB_SCALE))
+    return rgb
 
 
 @kernel

@@ -1,6 +1,7 @@
-"""The summary and the crowding of a record, from its matches with fixed landmark colors.
+"""The summary and the crowding of a record, from its matches with fixed landmarks.
 
-The trio is an inner product in a kernel space, so these matches stand for the record (Nyström).
+The trio is an inner product in a kernel space, so a record's matches with landmark colors and
+landmark profiles can stand for the record (Nyström's method).
 """
 
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
+from proxhist_plugin.default.areas import Profile, gap
 from proxhist_plugin.default.features import put
 from proxhist_plugin.default.model import Projection
 from proxhist_plugin.default.penalty_trio import COORDINATES, matches, widen
@@ -28,7 +30,7 @@ def summaries(records: Any, projection: Projection) -> Floats:
     wide = np.empty((COORDINATES + 3, MAX_COLORS), np.float32)
     for n in range(len(records)):
         widen(records[n], wide)
-        vector, square = project(wide, projection), 0.0
+        vector, square = project(wide, records[n].profile.copy(), projection), 0.0
         for value in vector:
             square += value * value
         for at in range(len(vector)):
@@ -37,9 +39,9 @@ def summaries(records: Any, projection: Projection) -> Floats:
 
 
 @kernel
-def crowding(wide: Floats, projection: Projection, out: Floats) -> float:
+def crowding(wide: Floats, profile: Profile, projection: Projection, out: Floats) -> float:
     """An estimate of how near a fixed bank of pictures lies to a widened record."""
-    hidden = project(wide, projection)
+    hidden = project(wide, profile, projection)
     log, least, most = out[-3], out[-2], out[-1]
     for unit in range(len(hidden)):
         log += out[unit] * (hidden[unit] + np.sqrt(hidden[unit] * hidden[unit] + _F(1)))
@@ -47,8 +49,8 @@ def crowding(wide: Floats, projection: Projection, out: Floats) -> float:
 
 
 @kernel
-def project(wide: Floats, projection: Projection) -> Floats:
-    near, length = landmark_matches(wide, projection), projection.matrix.shape[1]
+def project(wide: Floats, profile: Profile, projection: Projection) -> Floats:
+    near, length = landmark_matches(wide, profile, projection), projection.matrix.shape[1]
     vector = np.empty(length, np.float32)
     for at in range(0, length, LANES):
         sums = splat(_F(0), LANES)
@@ -59,11 +61,21 @@ def project(wide: Floats, projection: Projection) -> Floats:
 
 
 @kernel
-def landmark_matches(wide: Floats, projection: Projection) -> Floats:
-    """Σᵢ aᵢ k(xᵢ, l) for each landmark l, and then 1."""
-    near = np.empty(len(projection.landmarks) * MAX_COLORS + 1, np.float32)
+def landmark_matches(wide: Floats, profile: Profile, projection: Projection) -> Floats:
+    """Σᵢ aᵢ k(xᵢ, l) for each landmark color l, a match with each landmark profile, and 1."""
+    colors = len(projection.landmarks) * MAX_COLORS
+    near = np.empty(colors + len(projection.profiles) + 1, np.float32)
     for block in range(len(projection.landmarks)):
         part = int(projection.parts[block])
         put(near, block, matches(wide, projection.landmarks[block], part))
+    for n in range(len(projection.profiles)):
+        near[colors + n] = profile_match(gap(profile, projection.profiles[n]))
     near[-1] = 1
     return near
+
+
+@kernel
+def profile_match(gap: np.float32) -> np.float32:
+    """1 for equal profiles. It falls slowly, so that it still tells far profiles apart."""
+    root = _F(20) / (_F(20) + gap)
+    return root * root

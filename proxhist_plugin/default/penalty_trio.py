@@ -1,13 +1,22 @@
 """The soft penalty trio.
 
-Each penalty places the colors of a picture in a space of its own, at xᵢ with amplitude aᵢ, and is
+Each penalty gives the colors of a picture coordinates xᵢ and amplitudes aᵢ of its own, and is
 
-    P = 1 − Σᵢ Σⱼ aᵢ bⱼ k(xᵢ, yⱼ),    k(x, y) = (1 + |x − y|²)⁻³.
+    P = 1 − A Σᵢ Σⱼ aᵢ bⱼ k(xᵢ, yⱼ),    k(x, y) = (1 + |x − y|²)⁻³.
 
-So every color matches every other by degree. Amplitudes are scaled to make a picture's P with
-itself 0. With d the weighted sum of the three, the distance is g d / (1 − d + g d), where g is the
-product of the two pictures' crowding: pictures that look like many others are pushed apart, and
-0 and 1 stay where they are. The penalties are scaled alike.
+So every color matches every other by degree. Amplitudes even out large and small areas, and are
+scaled to make a picture's P with itself 0. A is the pair's agreement in true areas (`areas.py`).
+
+With d the weighted sum of the three, the distance is g d / (1 − d + g d), where g is the product
+of the two pictures' crowding: pictures that look like many others are pushed apart, and 0 and 1
+stay where they are.
+
+A color without a match raises all three P. As in the paper, mismatch alone should answer for it,
+so the distance is divided among the three in the proportions
+
+    (1 + 4 P₁) w₁ P₁  :  (1 − P₁) w₂ P₂  :  (1 − P₁) w₃ P₃,
+
+which make mismatch the largest once about half of the area has no match.
 """
 
 from typing import Any
@@ -17,6 +26,7 @@ from numpy.typing import NDArray
 
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
+from proxhist_plugin.default.areas import PROFILE, agreement, gap
 from proxhist_plugin.dominant_colors import Floats
 from proxhist_plugin.support.simd import convert, load, muladd, splat, store, total
 
@@ -28,6 +38,7 @@ RECORD = np.dtype(
     [
         ("coordinates", "<i2", (COORDINATES, MAX_COLORS)),
         ("amplitudes", "<f4", (3, MAX_COLORS)),
+        ("profile", "u1", PROFILE),
         ("crowding", "<f4"),
     ]
 )
@@ -37,7 +48,7 @@ _UNIT = _F(RESOLUTION**2)
 
 
 @kernel
-def weighted_penalties(query: Any, records: Any, weights: Floats) -> Floats:
+def weighted_penalties(query: Any, records: Any, weights: Floats, slope: Floats) -> Floats:
     """(n, 3), from `query[0]` to each of `records`, arrays of `RECORD`."""
     out = np.empty((len(records), 3), np.float32)
     places = np.empty((2, COORDINATES + 3, MAX_COLORS), np.float32)
@@ -46,16 +57,23 @@ def weighted_penalties(query: Any, records: Any, weights: Floats) -> Floats:
         widen(records[n], places[1])
         # Taking the two in an order of their own makes even the rounding symmetric.
         first = np.intp(records[n].crowding < query[0].crowding)
-        x, y, plain = places[first], places[1 - first], _F(0)
+        x, y = places[first], places[1 - first]
+        areas = agreement(gap(query[0].profile, records[n].profile), slope[0])
         for part in range(3):
             matched = matches(x, y, part) * load(y, (COORDINATES + part) * MAX_COLORS, MAX_COLORS)
-            out[n, part] = weights[part] * max(_F(1) - total(matched), _F(0))
-            plain += out[n, part]
+            out[n, part] = max(_F(1) - areas * total(matched), _F(0))
+        plain = weights[0] * out[n, 0] + weights[1] * out[n, 1] + weights[2] * out[n, 2]
         crowding = query[0].crowding * records[n].crowding
         # The margin keeps the sum at or under 1, however it rounds.
-        scale = crowding / (max(_F(1) - plain, _F(0)) + crowding * plain * _F(1 + 1e-6))
-        for part in range(3):
-            out[n, part] *= scale
+        rest = max(_F(1) - plain, _F(0)) + crowding * plain * _F(1 + 1e-6)
+        distance = crowding * plain / rest
+
+        matched_share = max(_F(1) - out[n, 0], _F(1e-6))
+        mismatch = weights[0] * out[n, 0] * (_F(1) + _F(4) * out[n, 0])
+        global_ = weights[1] * out[n, 1] * matched_share
+        spatial = weights[2] * out[n, 2] * matched_share
+        scale = distance / max(mismatch + global_ + spatial, _F(1e-30))
+        out[n, 0], out[n, 1], out[n, 2] = mismatch * scale, global_ * scale, spatial * scale
     return out
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
+from proxhist_plugin.default.areas import fill_profile
 from proxhist_plugin.default.features import FEATURES, features, put, row
 from proxhist_plugin.default.landmarks import crowding
 from proxhist_plugin.default.model import Placement, Projection
@@ -49,7 +50,8 @@ def fill_records(
         for part in range(3):
             _amplitudes(wide, weights, placed[COORDINATES + part], model.gamma[part], part)
             put(out[n].amplitudes, part, row(wide, COORDINATES + part))
-        out[n].crowding = crowding(wide, crowd, crowd_out)
+        fill_profile(measurements[n], out[n].profile)
+        out[n].crowding = crowding(wide, out[n].profile, crowd, crowd_out)
 
 
 @kernel

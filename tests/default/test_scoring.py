@@ -4,11 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from skimage.color import rgb2lab
 
 from pictures import flat, photo
 from proxhist_plugin.color_spaces import damped_lab
 from proxhist_plugin.compiled import frozen
 from proxhist_plugin.default import layout
+from proxhist_plugin.default.areas import DIRECTIONS
 from proxhist_plugin.default.features import all_features
 from proxhist_plugin.default.model import tables
 from proxhist_plugin.default.penalty_trio import COORDINATES, PARTS, RECORD, RESOLUTION
@@ -44,6 +46,10 @@ def parts_of(record):
     return [(x[axes], a) for axes, a in zip(AXES, fields["amplitudes"], strict=True)]
 
 
+def gap(record, profile):
+    return np.abs(record.view(RECORD)["profile"][0].astype(float) - profile).mean()
+
+
 def slow_features(measured):
     stored = measured["properties"] * layout.STEP[:, None] + layout.LOWEST[:, None]
     p = dict(zip(layout.NAMES, stored.astype(float), strict=True))
@@ -72,6 +78,7 @@ def slow_projection(record, projection):
     for block, part in zip(projection.landmarks, projection.parts.astype(int), strict=True):
         x, a = parts_of(record)[part]
         matches += [*(a @ kernel(x, block[AXES[part]] / RESOLUTION))]
+    matches += [(1 + gap(record, profile) / 20) ** -2 for profile in projection.profiles]
     return [*matches, 1] @ projection.matrix
 
 
@@ -97,15 +104,26 @@ def test_records(measurements, records):
         assert record.view(RECORD)["crowding"][0] == pytest.approx(crowding, rel=1e-4)
 
 
+def test_a_profile_holds_the_means_of_sixteenths_of_the_area(measurements, records):
+    for measured, record in zip(measurements, records, strict=True):
+        colors = rgb2lab(measured["rgb"].T / 65535) - (50, 0, 0)
+        along = np.sort(np.repeat(colors, measured["weight"], axis=0) @ DIRECTIONS.T, axis=0)
+        means = np.transpose([part.mean(axis=0) for part in np.array_split(along, 16)])
+        np.testing.assert_allclose(record.view(RECORD)["profile"][0], means + 128, atol=0.55)
+
+
 def test_penalty_trio(fex, records):
     weights = np.array([0.2, 0.3, 0.5], np.float32)
     for query in records:
         for record, ours in zip(records, fex.score_penalties(query, records, weights), strict=True):
             pairs = zip(parts_of(query), parts_of(record), strict=True)
-            plain = weights * [1 - a @ kernel(x, y) @ b for (x, a), (y, b) in pairs]
+            beyond = (gap(query, record.view(RECORD)["profile"]) ** 4 + 4**4) ** 0.25 - 4
+            areas = np.exp(-tables().placement.slope[0] * beyond)
+            p = np.array([max(1 - areas * a @ kernel(x, y) @ b, 1e-12) for (x, a), (y, b) in pairs])
             g = query.view(RECORD)["crowding"] * record.view(RECORD)["crowding"]
-            d = plain.sum()
-            np.testing.assert_allclose(ours, plain * g / (1 - d + g * d), atol=1e-5)
+            d, shares = weights @ p, weights * p * [1 + 4 * p[0], 1 - p[0], 1 - p[0]]
+            distance = g * d / (1 - d + g * d)
+            np.testing.assert_allclose(ours, distance * shares / shares.sum(), atol=1e-5)
 
 
 def test_summary(fex, records):
