@@ -8,18 +8,23 @@ from numpy.typing import NDArray
 
 from proxhist_plugin.errors import UsageError
 
-NAMES = ("mismatch", "global", "spatial")
+MEANINGS = {
+    "mismatch": "colors that find no match",  # the paper's P_φ
+    "global": "how the matched colors differ",  # P_G
+    "spatial": "how differently they are arranged",  # P_SCD
+}
+NAMES = tuple(MEANINGS)
 
 Weights = Mapping[str, float] | Sequence[float]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Penalties(Mapping[str, float]):
-    """The parts of a distance, already weighted. Also a mapping from `NAMES`."""
+    """The parts of a distance, already weighted. Also a mapping; `MEANINGS` explains its keys."""
 
-    mismatch: float  # P_phi: colors that find no match
-    global_: float  # P_G: each color's own properties
-    spatial: float  # P_SCD: arrangement
+    mismatch: float
+    global_: float  # `global` is a keyword
+    spatial: float
 
     def __getitem__(self, name: str) -> float:
         return dict(zip(NAMES, (self.mismatch, self.global_, self.spatial), strict=True))[name]

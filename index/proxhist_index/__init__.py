@@ -7,7 +7,7 @@ from proxhist_index.collection import Collection, Facet, Item, Listed
 from proxhist_index.describing import describe
 from proxhist_index.filter_hints import filter_hint
 from proxhist_index.ingest.report import AddReport, IndexReport
-from proxhist_index.search.explanations import Explanation, Match, explain
+from proxhist_index.search.explanations import ColorCondition, Explanation, Match, explain
 from proxhist_index.search.own_shortlist import Ranked, rerank
 from proxhist_index.search.queries import Stored
 from proxhist_index.search.ranking import Hit
@@ -36,6 +36,7 @@ __all__ = [
     "AddReport",
     "CheckReport",
     "Collection",
+    "ColorCondition",
     "ColorQuery",
     "Evaluation",
     "Explanation",

@@ -1,11 +1,12 @@
 """Hits, palettes and explanations as lines for people."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from proxhist_adapters.cli.console import Block, Line
-from proxhist_adapters.common.results import PENALTY_MEANINGS
 from proxhist_index import Explanation, Hit, Swatch
+from proxhist_plugin.penalties import MEANINGS, NAMES
 
 _STRIP = 16
 _NOTICEABLE = 0.02  # smaller shares are left to --json
@@ -21,16 +22,20 @@ def strip(swatches: Sequence[Swatch], width: int = _STRIP) -> list[Block]:
 
 def hit_lines(hits: Sequence[Hit], palettes: Sequence[Sequence[Swatch]]) -> Iterator[Line]:
     if hits and hits[0].penalties:
-        yield "distance  mismatch  global  spatial"
+        yield "  ".join(["distance", *NAMES])
     for hit, swatches in zip(hits, palettes, strict=True):
         parts = "{:10.3f}{:8.3f}{:9.3f}".format(*hit.penalties.values()) if hit.penalties else ""
         yield [f"{hit.distance:8.3f}{parts}  ", *strip(swatches), f" {hit.id}"]
 
 
 def explanation_lines(why: Explanation) -> Iterator[Line]:
-    yield f"distance    {why.distance:.3f}"
+    yield f"distance    {why.distance:.3f}" if math.isfinite(why.distance) else "ruled out"
     for name, penalty in (why.penalties or {}).items():
-        yield f"  {name:10}{penalty:.3f}  {PENALTY_MEANINGS[name]}"
+        yield f"  {name:10}{penalty:.3f}  {MEANINGS[name]}"
+    for condition in why.conditions:
+        yield f"  {'met' if condition.holds else 'not met':10}{condition}"
+    if why.matched is not None:
+        yield f"matched     {why.matched:.0%}"
     for match in why.matches:
         if match.weight >= _NOTICEABLE:
             pair = [

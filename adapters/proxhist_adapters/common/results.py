@@ -1,5 +1,6 @@
 """Results as JSON data, the same on the command line and over HTTP."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
@@ -9,12 +10,7 @@ from numpy.typing import NDArray
 
 from proxhist_index import Collection, Explanation, Hit, Swatch, palette
 from proxhist_plugin import Penalties
-
-PENALTY_MEANINGS = {
-    "mismatch": "colors that find no match",
-    "global": "each color's own properties",
-    "spatial": "which color lies near which",
-}
+from proxhist_plugin.penalties import MEANINGS
 
 
 def hit_data(hit: Hit) -> dict[str, Any]:
@@ -48,11 +44,16 @@ def explanation_data(why: Explanation) -> dict[str, Any]:
 
     why = untangled(why)
     return {
-        "distance": why.distance,
+        "distance": why.distance if math.isfinite(why.distance) else None,
         "penalties": _penalties_data(why.penalties),
+        "matched": why.matched,
         "query": side(why.query, why.unmatched_query),
         "picture": side(why.picture, why.unmatched_picture),
         "matches": [asdict(match) for match in why.matches],
+        "conditions": [
+            asdict(each) | {"colors": list(each.colors), "text": str(each)}
+            for each in why.conditions
+        ],
     }
 
 
@@ -92,6 +93,7 @@ def collection_data(collection: Collection) -> dict[str, Any]:
         "extractor": fex.name,
         "settings": fex.setting_values(),
         "capabilities": list(fex.capabilities()),
+        "penalties": dict(MEANINGS) if "penalties" in fex.capabilities() else {},
         "format_version": fex.format_version,
         "summary_version": fex.summary_version,
         "summary_length": fex.summary_length,

@@ -1,21 +1,24 @@
 """An explanation as a picture: two palettes, ribbons between matching colors, the penalties."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
 from PIL import Image
 
-from proxhist_adapters.common.results import PENALTY_MEANINGS, untangled
+from proxhist_adapters.common.results import untangled
 from proxhist_adapters.drawing.canvas import FAINT, INK, LINE, TILE, Canvas
 from proxhist_adapters.drawing.thumbnails import example_picture
 from proxhist_index import Collection, Explanation, Swatch
 from proxhist_plugin.loading import Box
+from proxhist_plugin.penalties import MEANINGS
 
 _WIDTH, _MARGIN, _SIDE = 1100, 24, 210
 _TOP, _HEIGHT, _GAP, _BAR = 64, 320, 5, 26
 _LEFT = _MARGIN + _SIDE + 170  # where ribbons start
 _RIGHT = _WIDTH - _LEFT
+_FIRST_ROW, _ROW = _TOP + _HEIGHT + 66, 28  # of the penalties, or the conditions
 _STEPS = 32
 
 
@@ -28,8 +31,12 @@ def explanation_picture(
     box: Box | None = None,
 ) -> Image.Image:
     """Draw `why` between the query and the picture. `Stored` ids need their `collection`."""
-    canvas = Canvas(_WIDTH, _TOP + _HEIGHT + (160 if why.penalties else 56))
-    canvas.text((_MARGIN, 32), f"Distance {why.distance:.3f}", size=20)
+    rows = len(why.penalties or why.conditions)
+    canvas = Canvas(_WIDTH, _TOP + _HEIGHT + (76 + _ROW * rows if rows else 56))
+    title = f"Distance {why.distance:.3f}" if math.isfinite(why.distance) else "Ruled out"
+    canvas.text((_MARGIN, 32), title, size=20)
+    if why.matched is not None:
+        canvas.text((_WIDTH / 2, 32), f"{why.matched:.0%} matched", size=16, anchor="mm")
     examples = list(query) if isinstance(query, list | tuple) else [query]
     height = _HEIGHT / len(examples)
     for place, example in enumerate(examples):
@@ -40,13 +47,17 @@ def explanation_picture(
     if why.query or why.picture:
         _draw_colors(canvas, untangled(why))
     for row, (name, penalty) in enumerate((why.penalties or {}).items()):
-        middle = _TOP + _HEIGHT + 66 + 28 * row
+        middle = _FIRST_ROW + _ROW * row
         canvas.text((_MARGIN, middle), name, size=14)
-        canvas.text((_MARGIN + 90, middle), PENALTY_MEANINGS[name], color=FAINT)
+        canvas.text((_MARGIN + 90, middle), MEANINGS[name], color=FAINT)
         length = _WIDTH - _MARGIN - 60 - (_LEFT - _BAR)
         canvas.fill((_LEFT - _BAR, middle - 5, length, 10), TILE)
         canvas.fill((_LEFT - _BAR, middle - 5, length * penalty / max(why.distance, 1), 10), INK)
         canvas.text((_WIDTH - _MARGIN, middle), f"{penalty:.3f}", size=14, anchor="rm")
+    for row, condition in enumerate(why.conditions):
+        middle = _FIRST_ROW + _ROW * row
+        canvas.text((_MARGIN, middle), "met" if condition.holds else "not met", size=14)
+        canvas.text((_MARGIN + 90, middle), str(condition), width=_WIDTH - 2 * _MARGIN - 90)
     return canvas.finish()
 
 
