@@ -14,7 +14,6 @@ from proxhist_plugin.color_spaces import lab
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.default.features import put, row, shares_and_colors
-from proxhist_plugin.dominant_colors import Floats
 from proxhist_plugin.support.simd import absolute, convert, maximum, minimum, muladd, splat, total
 
 _F = np.float32
