@@ -1,23 +1,19 @@
-"""Each host on its own: its bulk load and its bare query, on the columns that proxhist keeps."""
+"""Each host on its own: its bulk load and its bare top-10 query, on the columns that we keep."""
 
 import json
 from unittest.mock import patch
 
 import numpy as np
 
-from proxhist_adapters.hosts.columns import Columns, record_column, vector_column
-
-ID_AND_METADATA = ["id", "escaped_id", "metadata"]
+from proxhist_adapters.hosts.columns import Columns, vector_column
 
 
 class Peer:
     """Works on the table of an open collection, through the host's own client."""
 
-    chunk = 5000  # rows that one side loads before the other has its turn
-
-    def __init__(self, photos, url: str, name: str) -> None:
+    def __init__(self, photos, url: str) -> None:
         self.database, self.table = photos.store.database, photos.store.rows.table
-        self.spaces, self.name = photos.schema.spaces, name
+        self.spaces, self.name = photos.schema.spaces, getattr(self.table, "name", None)
 
     def encode(self, columns: Columns) -> object:
         """What the client takes."""
@@ -26,7 +22,8 @@ class Peer:
     def load(self, encoded) -> None:
         raise NotImplementedError
 
-    def query(self, space: str, vector, size: int) -> object:
+    def query(self, space: str, vector) -> object:
+        """The ids and metadata of the ten nearest rows, with the host's default settings."""
         raise NotImplementedError
 
     def index_evidence(self, search) -> str:
@@ -35,11 +32,9 @@ class Peer:
 
 
 class LancePeer(Peer):
-    chunk = None  # its indexes are built afterward, so it loads all rows in one go
-
     def __init__(self, *arguments) -> None:
         super().__init__(*arguments)
-        self.native = self.database.client.open_table(self.name)
+        self.native = self.table.latest
 
     def encode(self, columns):
         return self.table.arrow(columns)
@@ -55,40 +50,37 @@ class LancePeer(Peer):
         for space in self.spaces:
             self.native.create_index(vector_column(space), config=vector_index(len(encoded)))
 
-    def builder(self, space, vector, size):
-        from proxhist_adapters.hosts.lancedb import SEARCH_EFFORT
-
+    def builder(self, space, vector):
         query = self.native.search(vector, vector_column(space)).distance_type("dot")
-        columns = [*ID_AND_METADATA, record_column(space), "_distance"]
-        return query.search_effort(SEARCH_EFFORT).select(columns).limit(size)
+        return query.select(["id", "metadata", "_distance"]).limit(10)
 
-    def query(self, space, vector, size):
-        return self.builder(space, vector, size).to_arrow()
+    def query(self, space, vector):
+        return self.builder(space, vector).to_arrow()
 
     def index_evidence(self, search):
-        plan = self.builder("summary", [1.0] * self.spaces["summary"].dimension, 9).explain_plan()
+        plan = self.builder("summary", [1.0] * self.spaces["summary"].dimension).explain_plan()
         indexed = min(index.num_indexed_rows for index in self.native.list_indices())
         return f"ANNSubIndex in the plan: {'ANNSubIndex' in plan}; {indexed:,} rows indexed"
 
 
 class PostgresPeer(Peer):
-    chunk = None  # COPY, then CREATE INDEX, as pgvector advises
+    """COPY, then CREATE INDEX, as pgvector advises."""
 
-    def __init__(self, photos, url, name) -> None:
+    def __init__(self, photos, url) -> None:
         import psycopg
 
-        super().__init__(photos, url, name)
-        self.connection, self.size = psycopg.connect(url, autocommit=True), None
+        super().__init__(photos, url)
+        self.connection = psycopg.connect(url, autocommit=True)
 
     def encode(self, columns):
+        from proxhist_adapters.hosts.pgvector import COPY_TYPES
         from proxhist_adapters.hosts.postgres_connections import pack_vector
 
         cells = dict(columns)
         for name in map(vector_column, self.spaces):
             cells[name] = [pack_vector(vector) for vector in cells[name]]
         cells["numbers"] = [b"\1" + json.dumps(row).encode() for row in cells["numbers"]]
-        text = {"id": "text", "escaped_id": "text", "metadata": "text", "file": "text"}
-        types = [(text | {"terms": "text[]"}).get(name, "bytea") for name in cells]
+        types = [COPY_TYPES.get(name, "bytea") for name in cells]
         return list(cells), types, list(zip(*cells.values(), strict=True))
 
     def load(self, encoded):
@@ -104,23 +96,18 @@ class PostgresPeer(Peer):
                 f"CREATE INDEX ON {self.name} USING hnsw ({column} vector_ip_ops)"
             )
 
-    def query(self, space, vector, size):
-        from proxhist_adapters.hosts.pgvector import search_settings
-
-        if size != self.size:  # for the session, so that a query is one round trip
-            self.connection.execute(search_settings(size).replace(" LOCAL", ""))
-            self.size = size
-        columns = f"id, escaped_id, metadata::text, {record_column(space)}"
+    def query(self, space, vector):
         order = f"{vector_column(space)} <#> {json.dumps(vector.tolist())!r}"
-        statement = f"SELECT {columns} FROM {self.name} ORDER BY {order} LIMIT {size}"
-        return self.connection.execute(statement, binary=True).fetchall()
+        statement = f"SELECT id, metadata::text FROM {self.name} ORDER BY {order} LIMIT 10"
+        return self.connection.execute(statement).fetchall()
 
     def index_evidence(self, search):
         def scans():
             with self.database.client.cursor() as ours:  # a backend reports its counts now and then
                 ours.execute("SELECT pg_stat_force_next_flush()")
-            query = "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = %s"
-            return self.connection.execute(query, [f"{self.name}_summary_vector_idx"]).fetchone()[0]
+            query = """SELECT sum(idx_scan) FROM pg_stat_user_indexes
+                WHERE relid = %s::regclass AND indexrelname LIKE '%%vector_idx'"""
+            return self.connection.execute(query, [self.name]).fetchone()[0]
 
         before = scans()
         search()
@@ -136,10 +123,9 @@ class QdrantPeer(Peer):
     def load(self, encoded):
         self.database.client.upsert(self.name, encoded)
 
-    def query(self, space, vector, size):
-        columns = [*ID_AND_METADATA, record_column(space)]
+    def query(self, space, vector):
         return self.database.client.query_points(
-            self.name, vector, using=vector_column(space), limit=size, with_payload=columns
+            self.name, vector, using=vector_column(space), limit=10, with_payload=["id", "metadata"]
         )
 
     def index_evidence(self, search):
@@ -155,12 +141,12 @@ class ChromaPeer(Peer):
         for collection, arguments in encoded:
             collection.add(**arguments)
 
-    def query(self, space, vector, size):
-        return self.table.collections[space].query([vector], n_results=size, include=["metadatas"])
+    def query(self, space, vector):
+        return self.table.spaces[space].query([vector], n_results=10, include=["metadatas"])
 
     def index_evidence(self, search):
         """Chroma shows no plan. But a scan would miss nothing, so misses prove the graph."""
-        collection, missed = self.table.collections["summary"], 0
+        collection, missed = self.table.spaces["summary"], 0
         offsets = range(0, collection.count(), 10_000)
         pages = [collection.get(limit=10_000, offset=n, include=["embeddings"]) for n in offsets]
         ids = np.concatenate([page["ids"] for page in pages])
@@ -172,8 +158,6 @@ class ChromaPeer(Peer):
 
 
 class MilvusPeer(Peer):
-    chunk = None  # it builds indexes in the background, which would fall into the other's turn
-
     def encode(self, columns):
         from proxhist_adapters.hosts.milvus import entities
 
@@ -183,13 +167,13 @@ class MilvusPeer(Peer):
         for start in range(0, len(encoded), 5000):
             self.database.client.insert(self.name, encoded[start : start + 5000])
 
-    def query(self, space, vector, size):
+    def query(self, space, vector):
         return self.database.client.search(
             self.name,
             [vector],
-            limit=size,
-            output_fields=[*ID_AND_METADATA, record_column(space)],
-            search_params={"metric_type": "IP", "params": {"ef": size}},
+            limit=10,
+            output_fields=["id", "metadata"],
+            search_params={"metric_type": "IP"},
             anns_field=vector_column(space),
         )
 

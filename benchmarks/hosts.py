@@ -1,180 +1,206 @@
-"""A host database under proxhist, beside the same host on its own.
+"""Host databases under proxhist, beside an earlier checkout and beside each host on its own.
 
-    python benchmarks/hosts.py DATA WORK URL [--rows 50000] [--parts load recall speed]
+    python benchmarks/hosts.py DATA WORK BEFORE HOST... [--rows 30000] [--parts speed recall]
 
-It replaces the collections bench_ours and bench_peer at URL. WORK keeps the descriptors.
+BEFORE is a checkout of commit 08c2e0e. A HOST is lancedb, qdrant or milvus, for a folder in WORK,
+or a server's URL. Collections named bench_* stay there, and the next run uses them again.
 """
 
-import statistics
-import time
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from functools import partial
+import importlib
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cached_property, partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
-from common import data_parser, print_table
+from common import data_parser, pictures, print_table
 from host_peers import PEERS, Peer
+from host_side import Side, drop, metadata_of, seconds
 from proxhist_adapters.hosts.columns import encode_rows
 from proxhist_index import Collection
 from proxhist_index.search.queries import scorer_for
-from proxhist_index.search.ranking import best_hits
-from proxhist_plugin import get_extractor
-from proxhist_plugin.color import ColorQuery
+from proxhist_plugin import get_embedder
+from proxhist_plugin.describing import Describer
 from proxhist_plugin.filters import matches, parse_filter
-from proxhist_plugin.registry import find_store
-from proxhist_plugin.store import Candidates, Row
-from variants import Variants
+from proxhist_plugin.store import Row
+from proxhist_plugin.support.threads import in_batches
 
-OURS, PEER = "bench_ours", "bench_peer"
-PARTS = ["load", "recall", "speed"]
-NAMES = ["red", "teal", "olive", "pink", "brown", "navy", "yellow", "purple", "orange", "green"]
-COLOR_QUERIES = [
-    *(ColorQuery(name) for name in NAMES),
-    *(ColorQuery(f"#{n * 0x9E3779 % 2**24:06x}") for n in range(1, 11)),
-    *(ColorQuery([a, b]) for a, b in zip(NAMES, ["white", *NAMES], strict=False)),
-]
+PARTS = ["speed", "recall", "hybrid", "load"]
+HYBRID_SETS = ("fashion", "ukbench", "corel1k", "flowers17")
+TIMED_QUERIES = 20
+LOADED_ROWS = 8192
+
+Figures = dict[str, str]
 
 
-def seconds(job: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
+class Earlier:
+    """A `Side` in a process of its own, which imports the earlier checkout."""
 
-
-def make_rows(variants: Variants, count: int) -> list[Row]:
-    variants.make(count)
-    return [
-        Row(
-            f"/srv/pictures/{variants.theme(n)}/{n:07}.jpg",
-            descriptor.to_bytes(),
-            {"shop": f"shop {n % 10}", "lot": n % 1000, "price": n * 7919 % 10007 / 100},
+    def __init__(self, checkout: Path, data: Path, work: Path) -> None:
+        folders = [checkout / name for name in ("", "index", "adapters", "benchmarks")]
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("host_side.py"), data, work],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
         )
-        for n, descriptor in enumerate(variants.descriptors(range(count)))
-    ]
+
+    def call(self, *method_and_arguments: object) -> float:
+        print(json.dumps(method_and_arguments), file=self._process.stdin, flush=True)
+        return json.loads(self._process.stdout.readline())
 
 
-def drop(url: str, name: str) -> None:
-    store = find_store(url).open(url, collection=name, create=True, read_only=False)
-    with closing(store):
-        if store.header():
-            store.database.drop(name)
+def share_found(photos: Collection, queries: Sequence[dict], tenths: Sequence[float]) -> str:
+    """Of the exact top 10. A hit that ties with the tenth counts."""
+    pairs = zip(queries, tenths, strict=True)
+    found = sum(hit.distance <= tenth + 1e-6 for q, tenth in pairs for hit in photos.search(**q))
+    return f"{10 * found / len(queries):.1f}%"
 
 
-def load(url: str, peer_type: type[Peer], rows: Sequence[Row]) -> dict[str, str]:
-    """Ours is `add` of descriptors. The peer gets its columns ready-made, in large batches."""
-    for name in (OURS, PEER):
-        drop(url, name)
-    chunk = peer_type.chunk or len(rows)
-    turns = [load_turn(url, peer_type, rows[n : n + chunk]) for n in range(0, len(rows), chunk)]
-    ours, bulk, making = np.array(turns).T
-    return {
-        "add, rows/s": f"{chunk / np.median(ours):,.0f}",
-        "bulk load, rows/s": f"{chunk / np.median(bulk):,.0f}",
-        "add / bulk load": f"{np.median(bulk / ours):.2f}",
-        "add / (making the columns, then bulk load)": f"{np.median((bulk + making) / ours):.2f}",
-    }
+class Benchmark:
+    def __init__(self, data: Path, work: Path, checkout: Path, rows: int) -> None:
+        self.data, self.work, self.rows = data, work, rows
+        self.before, self.now = Earlier(checkout, data, work), Side(data, work)
+        self.fex = self.now.variants.fex
 
+    def url(self, host: str, side: str = "now") -> str:
+        return host if "://" in host else f"{host}://{self.work / side / host}"
 
-def load_turn(url: str, peer_type: type[Peer], rows: Sequence[Row]) -> tuple[float, float, float]:
-    """Seconds for `add`, for the bulk load, and for making its columns. Closing counts."""
-    stored = [row.descriptor for row in rows]
-    with Collection.open(url, collection=PEER) as theirs:
-        peer, project = peer_type(theirs, url, PEER), theirs.schema.project
-        project(stored[:1])
-        start = time.perf_counter()
-        encoded = peer.encode(encode_rows(rows, project(stored)))
-        making = time.perf_counter() - start
-        bulk = seconds(partial(peer.load, encoded)) + seconds(theirs.close)
-    del encoded
-    photos = Collection.open(url, collection=OURS)
-    add = partial(photos.add, stored, [row.id for row in rows], [row.metadata for row in rows])
-    return seconds(add) + seconds(photos.close), bulk, making
+    def run(self, host: str, parts: Sequence[str]) -> Figures:
+        figures, peer_type = {}, PEERS[host.partition(":")[0]]
+        if {"speed", "recall"} & {*parts}:
+            self.now.open(self.url(host), "bench_now", self.rows)
+            peer = peer_type(self.now.photos, self.url(host))
+            figures |= self.speed(host, peer) if "speed" in parts else {}
+            figures |= self.recall(peer) if "recall" in parts else {}
+            self.now.close()
+        figures |= self.hybrid(host) if "hybrid" in parts else {}
+        return figures | (self.load(host, peer_type) if "load" in parts else {})
 
+    def speed(self, host: str, peer: Peer) -> Figures:
+        """Means, so that the searches that widen count. A first round warms all three up."""
+        self.before.call("open", self.url(host, "before"), "bench_before", self.rows)
+        figures = {}
+        for kind, queries in self.now.queries.items():
+            times = []
+            for n in 2 * [*range(len(queries))][:: -(-len(queries) // TIMED_QUERIES)]:
+                scorer = scorer_for(self.fex, queries[n])
+                bare = partial(peer.query, scorer.space, scorer.vector())
+                times.append([self.now.search(kind, n), self.before.call("search", kind, n)])
+                times[-1].append(seconds(bare))
+            now, before, bare = 1e3 * np.mean(times[len(times) // 2 :], axis=0)
+            figures[f"{kind}: ms, of before, of bare"] = (
+                f"{now:.1f}, {now / before:.2f}, {now / bare:.1f}"
+            )
+        self.before.call("close")
+        return figures
 
-class Truth:
-    """Exact search, in memory."""
+    @cached_property
+    def exact(self) -> dict[str, tuple[list[dict], list[float]]]:
+        """For each kind of search, its queries and the distances of their exact tenth hits."""
+        stored, ids, _ = self.now.rows(self.rows)
+        spaces = self.now.photos.schema.derive(list(map(Row, ids, stored, [{}] * self.rows))).spaces
+        cases = [(kind, queries, None) for kind, queries in self.now.queries.items()]
+        for share, where in (("10%", {"shop": "shop 3"}), ("2%", {"price": {"lt": 2}})):
+            cases.append((f"a filter that keeps {share}", self.now.queries["example"][::20], where))
+        found = {}
+        for kind, queries, where in cases:
+            able = [matches(parse_filter(where), "", metadata_of(n)) for n in range(self.rows)]
+            scorers = [scorer_for(self.fex, query) for query in queries]
+            records = spaces[scorers[0].space].records[able]
+            tenths = [np.sort(scorer.distances(records, 10))[9] for scorer in scorers]
+            found[kind] = [{"query": query, "where": where} for query in queries], tenths
+        return found
 
-    def __init__(self, photos: Collection, rows: Sequence[Row]) -> None:
-        self.photos, self.rows = photos, rows
-        self.projections = photos.schema.project([row.descriptor for row in rows])
+    def recall(self, peer: Peer) -> Figures:
+        photos, query = self.now.photos, self.now.queries["example"][0]
+        figures = {"index": peer.index_evidence(partial(photos.search, query))}
+        for kind, (queries, tenths) in self.exact.items():
+            figures[f"found, by {kind}"] = share_found(photos, queries, tenths)
+        figures["hits for k = 500"] = str(len(photos.search(query, k=500)))
+        rare = photos.search(query, k=self.rows // 1000 + 1, where={"lot": 7})
+        return figures | {"under a rare filter": f"{len(rare)} of {photos.count({'lot': 7})}"}
 
-    def recall(self, queries: Sequence[object], where: object = None) -> str:
-        """A hit that ties with the tenth counts."""
-        conditions = parse_filter(where)
-        able = np.flatnonzero([matches(conditions, row.metadata) for row in self.rows])
-        records = {space: p.records[able] for space, p in self.projections.items()}
-        found = 0
-        for query in queries:
-            scorer = scorer_for(self.photos.extractor, query)
-            page = Candidates(records[scorer.space], lambda near: [(str(n), {}) for n in near])
-            tenth = best_hits(scorer, [page], 10)[-1].distance
-            hits = self.photos.search(query, where=where)
-            found += sum(hit.distance <= tenth + 1e-6 for hit in hits)
-        return f"{10 * found / len(queries):.1f}"
+    @cached_property
+    def embedded(self) -> list[Row]:
+        """Whole pictures with their DINOv2 vectors, which WORK keeps."""
+        paths, kept = pictures(self.data, *HYBRID_SETS), self.work / "dinov2.npy"
+        if not kept.exists():
+            describer = Describer(self.fex, get_embedder("dinov2"))
+            batches = map(describer, in_batches(paths, describer.batch_size))
+            np.save(kept, [np.frombuffer(d.embedding, "<f4") for batch in batches for d in batch])
+        pairs = zip(self.fex.extract_many(paths), np.load(kept), strict=True)
+        return [
+            Row(str(n), d.to_bytes(), {}, embedding=v.tobytes()) for n, (d, v) in enumerate(pairs)
+        ]
 
+    @cached_property
+    def exact_hybrid(self) -> dict[float, tuple[list[dict], list[float]]]:
+        """Every 100th picture is a query, and is in no collection."""
+        found = {}
+        with self.hybrid_collection(self.work / "hybrid") as photos:
+            for meaning in (0, 0.5, 1):
+                queries = [
+                    {"query": r.descriptor, "embedding": np.frombuffer(r.embedding, "<f4")}
+                    | {"meaning": meaning}
+                    for r in self.embedded[::100]
+                ]
+                tenths = [photos.search(**query, exact=True)[-1].distance for query in queries]
+                found[meaning] = queries, tenths
+        return found
 
-def race(photos: Collection, peer: Peer, queries: Sequence[object]) -> str:
-    """Medians. The two sides take turns to go first, since the second finds warm caches."""
-    times: list[list[float]] = [[], []]
-    for n, query in enumerate(queries):
-        scorer = scorer_for(photos.extractor, query)
-        bare = partial(peer.query, scorer.space, scorer.vector(), scorer.shortlist_size(25))
-        jobs = [partial(photos.search, query), bare]
-        for side in (n % 2, 1 - n % 2):
-            times[side].append(1e3 * seconds(jobs[side]))
-    ours, theirs = map(statistics.median, times)
-    return f"{ours:.1f} / {theirs:.1f} = {ours / theirs:.2f}"
+    def hybrid_collection(self, db: object) -> Collection:
+        rows = [row for n, row in enumerate(self.embedded) if n % 100]
+        photos = Collection.open(db, collection="bench_hybrid" if isinstance(db, str) else None)
+        if photos.count() != len(rows):
+            photos.use_own_embeddings(len(rows[0].embedding) // 4)
+            photos.put(rows)
+            photos.store.settle()
+        return photos
 
+    def hybrid(self, host: str) -> Figures:
+        """LanceDB and PostgreSQL would scan so few rows, and are told to index them."""
+        name = host.partition(":")[0].replace("postgresql", "pgvector")
+        adapter = importlib.import_module(f"proxhist_adapters.hosts.{name}")
+        early = patch.object(adapter, "INDEX_FROM", 1000, create=True)
+        with early, self.hybrid_collection(self.url(host, "hybrid-hosts")) as photos:
+            return {
+                f"found, at meaning {meaning}": share_found(photos, *exact)
+                for meaning, exact in self.exact_hybrid.items()
+            }
 
-def recall(photos: Collection, peer: Peer, rows: Sequence[Row], queries: list) -> dict[str, str]:
-    truth = Truth(photos, rows)
-    figures = {
-        "rows": f"{photos.count():,}",
-        "index": peer.index_evidence(partial(photos.search, queries[0])),
-        "exact top 10 found, %": truth.recall(queries),
-        "the same by color, %": truth.recall(COLOR_QUERIES),
-        "the same, filter keeps 10%": truth.recall(queries[::10], {"shop": "shop 3"}),
-        "the same, range keeps 2%": truth.recall(queries[::10], {"price": {"lt": 2}}),
-        "hits for k = 500": str(len(photos.search(queries[0], k=500))),
-    }
-    for name, where in (("value", {"lot": 7}), ("range", {"price": {"lt": 0.1}})):
-        wanted = {row.id for row in rows if matches(parse_filter(where), row.metadata)}
-        found = {hit.id for hit in photos.search(queries[0], k=100, where=where)}
-        figures[f"rare {name}"] = f"{len(found & wanted)} of {len(wanted)}"
-    return figures
-
-
-def speed(photos: Collection, peer: Peer, queries: list) -> dict[str, str]:
-    for query in (queries[1], COLOR_QUERIES[-1]):
-        photos.search(query)
-    rare = [seconds(partial(photos.search, queries[n], where={"lot": n})) for n in range(3)]
-    return {
-        "search / bare query, ms": race(photos, peer, queries[::5]),
-        "the same by color, ms": race(photos, peer, COLOR_QUERIES[:10]),
-        "search under a rare filter, ms": f"{1e3 * statistics.median(rare):.0f}",
-    }
+    def load(self, host: str, peer_type: type[Peer]) -> Figures:
+        """Ours is `add` of descriptors. The host's bulk load gets its columns ready-made."""
+        url, (stored, ids, metadata) = self.url(host, "load"), self.now.rows(LOADED_ROWS)
+        drop(url, "bench_bulk")
+        with Collection.open(url, collection="bench_bulk") as theirs:
+            peer, rows = peer_type(theirs, url), list(map(Row, ids, stored, metadata))
+            encoded = peer.encode(encode_rows(theirs.schema.derive(rows)))
+            bulk = seconds(partial(peer.load, encoded)) + seconds(theirs.close)
+        now = self.now.load(url, "bench_load_now", LOADED_ROWS)
+        before = self.before.call("load", url, "bench_load_before", LOADED_ROWS)
+        rates = f"{LOADED_ROWS / now:,.0f}, {before / now:.2f}, {bulk / now:.2f}"
+        return {"add: rows/s, of before, of the bulk load": rates}
 
 
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("url")
-    parser.add_argument("--rows", type=int, default=50_000)
+    parser.add_argument("before", type=Path)
+    parser.add_argument("hosts", nargs="+")
+    parser.add_argument("--rows", type=int, default=30_000)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
-    host = args.url.partition(":")[0]
-    variants = Variants.of(get_extractor(), args.data, args.work)
-    rows = make_rows(variants, args.rows)
-    figures = load(args.url, PEERS[host], rows) if "load" in args.parts else {}
-    if args.parts != ["load"]:
-        queries = [variants.fex.extract(path) for path in variants.queries]
-        with Collection.open(args.url, collection=OURS, read_only=True) as photos:
-            peer = PEERS[host](photos, args.url, OURS)
-            figures |= recall(photos, peer, rows, queries) if "recall" in args.parts else {}
-            figures |= speed(photos, peer, queries) if "speed" in args.parts else {}
-    print_table(["", host], figures.items())
+    args.work.mkdir(parents=True, exist_ok=True)
+    benchmark = Benchmark(args.data, args.work.resolve(), args.before.resolve(), args.rows)
+    for host in args.hosts:
+        print_table(["", host.partition(":")[0]], benchmark.run(host, args.parts).items())
 
 
 if __name__ == "__main__":

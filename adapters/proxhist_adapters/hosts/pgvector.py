@@ -154,7 +154,7 @@ class PostgresTable(Table):
         test, values = _sql(where)
         order = f'{test} ORDER BY ("{vector_column(space)}" <#> %b::vector)'
         with self._connections.cursor() as cursor:
-            run(cursor, search_settings(size))
+            run(cursor, _search_settings(size))
             found = self._select(cursor, names, f"{order} LIMIT %s", [*values, vector, size])
             if len(found["id"]) == size:
                 return found
@@ -227,7 +227,7 @@ def _rows(columns: Columns) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: row["id"])
 
 
-def search_settings(size: int) -> str:
+def _search_settings(size: int) -> str:
     """By default an HNSW scan stops after 40 rows, whatever the LIMIT."""
     return (
         f"SET LOCAL hnsw.ef_search = {min(max(size, 40), 1000)};"
