@@ -8,6 +8,8 @@ import msgpack
 
 from proxhist_plugin.errors import DescriptorError
 
+_ENVELOPE = b"\x95"  # msgpack's array of five, with which no picture format starts
+
 
 @dataclass(frozen=True, slots=True)
 class Descriptor:
@@ -41,3 +43,17 @@ class Descriptor:
                     raise DescriptorError("damaged descriptor: its checksum does not match")
                 return cls(name, version, settings, payload)
         raise DescriptorError("damaged descriptor: its fields are not those of a descriptor")
+
+
+def is_descriptor(given: Any) -> bool:
+    """Whether `given` is a descriptor or its bytes, and not a picture."""
+    if isinstance(given, bytes | bytearray | memoryview):
+        return given[:1] == _ENVELOPE
+    return isinstance(given, Descriptor)
+
+
+def as_descriptor(given: Any) -> Descriptor | None:
+    """The descriptor, if `given` is one or its bytes; None for anything else."""
+    if not is_descriptor(given):
+        return None
+    return given if isinstance(given, Descriptor) else Descriptor.from_bytes(bytes(given))

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from proxhist_index.inputs import as_descriptor
 from proxhist_index.lookup import quick_extractor
 from proxhist_index.schema import schema_of
 from proxhist_plugin import Descriptor, Extractor
 from proxhist_plugin.describing import Describer, Description
+from proxhist_plugin.descriptor import as_descriptor
 from proxhist_plugin.loading import ChannelOrder, Source
 from proxhist_plugin.registry import DEFAULT_EXTRACTOR
 from proxhist_plugin.store import LACKS, Row

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from proxhist_plugin import Descriptor, UsageError
+from proxhist_plugin import UsageError
 from proxhist_plugin.filters import Metadata
 
 Id = str | int | os.PathLike[str]
@@ -20,7 +20,6 @@ MAX_METADATA_BYTES = 1_000_000
 MAX_METADATA_DEPTH = 32
 
 _ENDED = object()
-_ENVELOPE = b"\x95"  # msgpack's array of five, with which no picture format starts
 
 
 def clean_id(given: Any) -> str:
@@ -121,17 +120,3 @@ def whole_number(given: Any, name: str, least: int) -> int:
     if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < least:
         raise UsageError(f"{name} must be a whole number of at least {least}, not {given!r}")
     return int(given)
-
-
-def is_descriptor(given: Any) -> bool:
-    """Whether `given` is a descriptor or its bytes, and not a picture."""
-    if isinstance(given, bytes | bytearray | memoryview):
-        return given[:1] == _ENVELOPE
-    return isinstance(given, Descriptor)
-
-
-def as_descriptor(given: Any) -> Descriptor | None:
-    """The descriptor, if `given` is one or its bytes; None for anything else."""
-    if not is_descriptor(given):
-        return None
-    return given if isinstance(given, Descriptor) else Descriptor.from_bytes(bytes(given))

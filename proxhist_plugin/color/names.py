@@ -28,6 +28,8 @@ _SYNONYMS = {"navyblue": "navy", "olivegreen": "olive", "burgundy": "maroon"}
 _WELL_KNOWN = 200  # how many names, from the most common, may label a swatch
 _CLOSE = 8.0  # the gap up to which a color may be called by a shade's name
 _LONGEST = 100
+# Hex needs no "#", unless it may be a mistyped word, as "bed" for "red". "fff" or "aabbcc" is not.
+_NO_WORD = r"(.)\1\1|(.)\2(.)\3(.)\4|(..)\5\5"
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,13 +93,18 @@ def regions() -> NDArray[np.uint8]:
 def _parse_text(text: str) -> Color:
     if len(text) > _LONGEST:
         raise UsageError(f"a color is written in at most {_LONGEST} characters, not {len(text)}")
+    if text.startswith("-"):
+        raise UsageError(f"there is no color {text!r}: to leave a color out, exclude it")
     key = _key(text)
     if key in _survey():
         name, rgb = _survey()[key]
         return Color(text, rgb, name if name in EVERYDAY else _SYNONYMS.get(key))
     css = re.sub(r"(?<=[\d%])\s+(?=\d)", ",", text) if "(" in text else key
+    is_hex = re.fullmatch("([0-9a-f]{3}){1,2}", css)
+    if is_hex and css.isalpha() and not re.fullmatch(_NO_WORD, css):
+        raise UsageError(f"there is no color {text!r}: check the name, or write #{css} for hex")
     try:
-        channels = ImageColor.getrgb(f"#{css}" if re.fullmatch("([0-9a-f]{3}){1,2}", css) else css)
+        channels = ImageColor.getrgb(f"#{css}" if is_hex else css)
     except ValueError:
         close = difflib.get_close_matches(text.lower(), list(color_names())[:_WELL_KNOWN], 2, 0.7)
         hint = f"did you mean {' or '.join(close)}?" if close else "write a name, #rrggbb or rgb()"

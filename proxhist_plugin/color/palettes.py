@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from proxhist_plugin.color.blends import true_areas
+from proxhist_plugin.color.inks import inks
 from proxhist_plugin.color.names import nearest_names
 from proxhist_plugin.color.oklab import ORIGIN, Floats, hex_of, levels, points
 from proxhist_plugin.color.records import areas, fields
-from proxhist_plugin.compiled import frozen, kernel
+from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
-from proxhist_plugin.descriptor import Descriptor
+from proxhist_plugin.descriptor import Descriptor, as_descriptor
 from proxhist_plugin.errors import UsageError
 from proxhist_plugin.extractor import Extractor, HasColors, Records
 from proxhist_plugin.loading import ChannelOrder, Source
@@ -25,7 +27,7 @@ _SAME = 12.0  # colors nearer than this are shades of one
 _SHADE = 0.7  # what a gap in lightness counts between vivid colors, where it is light and shadow
 _NOTICED = 0.04  # the share from which a dull color counts in full
 _VIVID = 15.0  # a chroma that doubles the attention that a color gets
-_BLEND = 12.0  # levels of sRGB from the line between two colors
+_RIM = 0.1
 _CELL = 20  # in bytes of a point: many pictures' colors are pooled in cells of this size
 _CELLS = 256 // _CELL + 2
 
@@ -54,22 +56,28 @@ def palette(
     max_colors: int = 8,
     channel_order: ChannelOrder = "rgb",
 ) -> list[Swatch]:
-    """A picture's colors, heaviest first. Close shades are merged, and a vivid accent is kept."""
+    """A picture's colors, heaviest first. Close shades are merged, and a vivid accent is kept.
+
+    A picture gives the colors of its own pixels. A descriptor, or its bytes, gives the dominant
+    colors that were measured, in which a pattern finer than 1/64 of a side has blended.
+
+    >>> palette(np.full((8, 8, 3), (253, 231, 139), np.uint8))
+    [Swatch(hex='#fde78b', weight=1.0, name='yellow')]
+    """
     _check(max_colors)
     fex = extractor or get_extractor()
     colors: HasColors = fex.require("colors")
-    if not isinstance(image, Descriptor):
-        image = fex.extract(image, channel_order=channel_order)
-    one = colors.compositions(fex.unpack([image]))
-    weight = one.weight[0].astype(np.float64)
-    subject = weight * (1 - one.backdrop[0])
-    counted = subject if ignore_background and subject.any() else weight
+    given: Any = image
+    if (descriptor := as_descriptor(given)) is None:
+        hidden = ignore_background or getattr(fex.settings, "ignore_background", False)
+        return _merged(*inks(given, hidden, channel_order), max_colors)
+    one = colors.compositions(fex.unpack([descriptor]))
+    whole, subject = (shares[0] for shares in true_areas(one))
+    if not (ignore_background and subject.any()):
+        return _merged(one.rgb[0], whole, max_colors)
     # What is left of the backdrop's color, unless it is much, is the rim of the subject.
-    rim = ignore_background & (one.backdrop[0] > 0.9) & (counted < 0.1 * counted.sum())
-    counted[rim & (counted < counted.max())] = 0
-    solid = one.proximity[0, 0].diagonal()
-    _dissolve_blends(frozen(one.rgb[0]), frozen(one.weight[0]), frozen(solid), counted)
-    return _merged(one.rgb[0], counted, max_colors)
+    rim = (subject < _RIM * whole) & (subject < _RIM * subject.sum()) & (subject < subject.max())
+    return _merged(one.rgb[0], subject * ~rim, max_colors)
 
 
 def pooled_palette(
@@ -92,6 +100,7 @@ def _check(max_colors: int) -> None:
 
 @kernel
 def _pool(rows: Any, area: Floats, sums: Doubles) -> None:
+    """Add each color's area, and its sRGB times that, to the cell that the color lies in."""
     shift = _CELL + _CELL // 2 - int(ORIGIN[1]) % _CELL  # grays lie in the middle of their cells
     for row in range(len(rows)):
         point, rgb = rows[row].point, rows[row].rgb
@@ -102,39 +111,13 @@ def _pool(rows: Any, area: Floats, sums: Doubles) -> None:
             sums[point[0, c] // _CELL, a, b, 3] += area[row, c]
 
 
-def _merged(colors: NDArray[Any], weights: Doubles, max_colors: int) -> list[Swatch]:
-    rgb, weight = colors[weights > 0], weights[weights > 0] / weights.sum()
+def _merged(colors: NDArray[Any], weights: NDArray[Any], max_colors: int) -> list[Swatch]:
+    rgb, weight = colors[weights > 0], weights[weights > 0].astype(np.float64)
+    weight /= weight.sum()
     both = np.ascontiguousarray(np.hstack([points(rgb), rgb]), np.float64)
     _merge(both, weight, min(int(max_colors), len(weight)))
     kept = np.argsort(-weight, stable=True)[: np.count_nonzero(weight)]
     return swatches(both[kept, 3:], weight[kept])
-
-
-@kernel
-def _dissolve_blends(rgb: Floats, weight: Floats, solid: Floats, counted: Doubles) -> None:
-    """A color that is only the blurred edge between two far heavier ones is counted as those.
-
-    `solid` is the share of each color's neighbors that are of its own color.
-    """
-    for c in range(len(weight) - 1, -1, -1):
-        first, second, share, least = -1, -1, 0.0, _BLEND**2
-        for a in range(c if solid[c] < 0.5 else 0):
-            for b in range(a if weight[a] > 3 * weight[c] else 0):
-                along = length = reach = 0.0
-                for channel in range(3):
-                    span, step = (
-                        rgb[b, channel] - rgb[a, channel],
-                        rgb[c, channel] - rgb[a, channel],
-                    )
-                    along, length, reach = along + span * step, length + span**2, reach + step**2
-                part = min(max(along / (length + 1e-9), 0.0), 1.0)
-                miss = reach - part * (2 * along - part * length)
-                if miss < least and counted[a] + counted[b] > 0:
-                    first, second, share, least = a, b, part, miss
-        if first >= 0:
-            counted[first] += counted[c] * (1 - share) * (counted[first] > 0)
-            counted[second] += counted[c] * share * (counted[second] > 0)
-            counted[c] = 0
 
 
 @kernel

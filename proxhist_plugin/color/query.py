@@ -68,15 +68,17 @@ class ColorQuery:
         if not (self.wanted or self.exclude):
             raise UsageError("a search by color needs at least one color")
         for color, _ in self.wanted:
-            if color.rgb in (excluded.rgb for excluded in self.exclude):
+            if any(color.key == other.key or color.rgb == other.rgb for other in self.exclude):
                 raise UsageError(f"the color {color.text} is both wanted and excluded")
 
     @property
     def wanted(self) -> tuple[tuple[Color, float], ...]:
         """`colors`, and those that only pairs name, with shares that add up to 1."""
         pairs = (*self.next_to, *self.apart_from)
-        paired = [(color, 0.5) for pair in pairs for color in pair]
-        return _normalized([*self.colors, *paired])
+        paired = {color.key: (color, 0.5) for pair in pairs for color in pair}
+        for color, _ in self.colors:
+            paired.pop(color.key, None)
+        return _normalized([*self.colors, *paired.values()])
 
     @property
     def match_limit(self) -> float:
@@ -151,7 +153,7 @@ def _pairs(given: Any, what: str) -> tuple[Pair, ...]:
         if not (isinstance(item, list | tuple) and len(item) == 2):
             raise UsageError(f"{what} takes pairs, as in [('red', 'white')], not {item!r:.60}")
         a, b = map(parse_color, item)
-        if a.rgb == b.rgb:
+        if a.key == b.key or a.rgb == b.rgb:
             raise UsageError(f"{what} takes two different colors, not {a.text} and {b.text}")
         pairs.append((a, b))
     return tuple(pairs)

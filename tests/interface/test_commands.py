@@ -39,6 +39,7 @@ def data(cli):
             {"where": {"shop": "a", "price": {"lt": 9}}},
         ),
         ("--color red:60 --color #102040:40", ColorQuery({"red": 60, "#102040": 40}), {}),
+        ("--color red --within", ColorQuery("red", mode="within"), {}),
         ("--color red --consists-of", ColorQuery("red", mode="consists"), {}),
         ("--color red --exclude blue", ColorQuery("red", exclude="blue"), {}),
         ("--color white --ignore-background", ColorQuery("white", ignore_background=True), {}),
@@ -106,6 +107,22 @@ def test_palette(data, cli):
     assert cli("palette", "product.png", "--ignore-background")[1] == "#143cd2 100.0%  blue\n"
     assert data("palette", "--db", "db", "--where", "price=36") == data("palette", "red.png")
     assert len(data("palette", "--db", "db", "--max-colors", 3)) == 3
+
+
+def test_palettes_of_a_folder_on_a_sheet(data, cli, tmp_path):
+    for name, color in (("a.png", "#ff0000"), ("b.png", "#0000ff")):
+        Image.new("RGB", (40, 30), color).save(tmp_path / name)
+    (tmp_path / "c.png").write_text("no picture")
+    sheet = tmp_path / "sheet.png"
+    status, _, err = cli("palette", tmp_path, "--sheet", sheet)
+    assert (status, "c.png: not a picture" in err) == (0, True)
+    again = data("palette", tmp_path, "--sheet", sheet)
+    assert [(Path(row["path"]).name, row["palette"][0]["hex"]) for row in again] == [
+        ("a.png", "#ff0000"),
+        ("b.png", "#0000ff"),
+    ]
+    assert {(255, 0, 0), (0, 0, 255)} <= {rgb for _, rgb in Image.open(sheet).getcolors(10_000)}
+    assert "overwrite" in cli("palette", tmp_path, "--sheet", tmp_path / "a.png")[2]
 
 
 def test_duplicates(data, cli, gallery):

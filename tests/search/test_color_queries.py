@@ -34,6 +34,16 @@ def test_names_are_read_loosely():
     assert tuple(color_names())[: len(EVERYDAY)] == EVERYDAY
 
 
+def test_hex_that_is_no_word_needs_no_sign():
+    found = [parse_color(text).hex for text in ("fff", "FFFFFF", "aabbcc", "efefef", "be3")]
+    assert found == ["#ffffff", "#ffffff", "#aabbcc", "#efefef", "#bbee33"]
+
+
+def test_a_pair_adds_no_share_to_a_color_that_has_one():
+    query = ColorQuery(["red:70", "white:30"], next_to=("red", "white"))
+    assert [share for _, share in query.wanted] == pytest.approx([0.7, 0.3])
+
+
 def test_an_everyday_color_is_named_by_its_own_name():
     assert tuple(nearest_names([parse_color(name).rgb for name in EVERYDAY])) == EVERYDAY
 
@@ -48,6 +58,7 @@ def test_an_everyday_color_is_named_by_its_own_name():
         ({"red": 3, (1, 2, 3): 1}, [0.75, 0.25]),
         ([("red", 60), "blue", "white"], [0.6, 0.2, 0.2]),
         (["red:0.6", "blue"], [0.6, 0.4]),
+        (["gray", "grey"], [1]),
         (["red", "blue", "Red"], [2 / 3, 1 / 3]),
     ],
 )
@@ -62,6 +73,12 @@ def test_shares(colors, shares):
     [
         ({}, "at least one color"),
         ({"colors": "purpel"}, "did you mean purple"),
+        ({"colors": "bed"}, "write #bed for hex"),
+        ({"colors": "decade"}, "write #decade for hex"),
+        ({"colors": "-red"}, "exclude it"),
+        ({"exclude": "red", "mode": "within"}, "name the colors"),
+        ({"next_to": ("gray", "Grey")}, "two different colors"),
+        ({"colors": "navy", "exclude": "navy blue"}, "both wanted and excluded"),
         ({"colors": "#12345"}, "no color '#12345'"),
         ({"colors": "rgb(300, 0, 0)"}, "0 to 255"),
         ({"colors": [(0.5, 0.5, 0.5)]}, "three whole numbers"),

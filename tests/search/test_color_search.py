@@ -2,29 +2,14 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
+from color_pictures import BLUE, GREEN, RED, SKIN, WHITE, YELLOW, on, stripes
 from pictures import flat
-from proxhist_index import ColorQuery, palette
+from proxhist_index import ColorQuery
 from proxhist_index.search.queries import scorer_for
-from proxhist_plugin import UsageError
 from proxhist_plugin.color import oklab
 from proxhist_plugin.color.records import areas, fields
 from proxhist_plugin.color.transport import least_costs
 from proxhist_plugin.color.vectors import color_vectors
-
-RED, WHITE, BLUE, GREEN = (220, 20, 30), (255, 255, 255), (20, 60, 200), (30, 160, 50)
-YELLOW, SKIN = (255, 215, 0), (224, 172, 130)
-
-
-def stripes(*colors, width=32):
-    return np.hstack([flat(color, (96, width)) for color in colors])
-
-
-def on(backdrop, *squares):
-    """Squares of (color, left, side), at half height."""
-    picture = flat(backdrop, (128, 128))
-    for color, left, side in squares:
-        picture[64 - side // 2 : 64 + side // 2, left : left + side] = color
-    return picture
 
 
 @pytest.fixture
@@ -211,51 +196,3 @@ def test_a_record_does_not_depend_on_its_batch(fex, descriptors):
     scorer = scorer_for(fex, ColorQuery("red"))
     together = scorer.records(descriptors[:40])
     assert (together == np.vstack([scorer.records([d]) for d in descriptors[:40]])).all()
-
-
-def shares(swatches):
-    return {swatch.hex: round(swatch.weight, 2) for swatch in swatches}
-
-
-def test_a_palette_leaves_out_blurred_edges(fex):
-    found = palette(stripes(RED, RED, RED, WHITE, BLUE, BLUE, width=17), fex)
-    assert list(shares(found).items()) == [("#dc141e", 0.5), ("#143cc8", 0.33), ("#ffffff", 0.17)]
-    assert [swatch.name for swatch in found] == ["red", "blue", "white"]
-
-
-def test_a_palette_merges_shades_and_keeps_an_accent(fex):
-    picture = np.tile(
-        np.linspace((95, 100, 95), (135, 140, 135), 128).astype(np.uint8), (128, 1, 1)
-    )
-    picture[60:70, 60:70] = RED
-    gray, accent = palette(picture, fex)
-    assert "gray" in gray.name
-    assert (accent.hex, accent.weight) == ("#dc141e", pytest.approx(100 / 128**2, abs=1e-4))
-
-
-def test_a_palette_without_the_backdrop(fex):
-    picture = on(WHITE, (RED, 33, 61))
-    assert palette(picture, fex)[0].hex == "#ffffff"
-    assert shares(palette(picture, fex, ignore_background=True)) == {"#dc141e": 1}
-
-
-@pytest.mark.parametrize("most", [1, 3, 8])
-def test_a_palette_is_whole_and_in_order(photos, fex, descriptors, most):
-    for swatches in (
-        photos.palette(max_colors=most),
-        palette(descriptors[1], fex, max_colors=most),
-    ):
-        weights = [swatch.weight for swatch in swatches]
-        assert len(weights) <= most
-        assert weights == sorted(weights, reverse=True)
-        assert sum(weights) == pytest.approx(1)
-    with pytest.raises(UsageError, match="max_colors"):
-        photos.palette(max_colors=0)
-
-
-def test_the_palette_of_a_collection_or_filter(empty):
-    pictures = [flat(RED), stripes(RED, BLUE), on(WHITE, (GREEN, 32, 64))]
-    empty.add(pictures, range(3), [{"shop": shop} for shop in "aab"])
-    assert shares(empty.palette({"shop": "a"})) == {"#dc141e": 0.75, "#143cc8": 0.25}
-    expected = {"#dc141e": 0.5, "#1ea032": 0.33, "#143cc8": 0.17}
-    assert shares(empty.palette(ignore_background=True)) == expected

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from proxhist_index.inputs import as_descriptor
 from proxhist_plugin import CollectionError, Descriptor, Extractor
+from proxhist_plugin.descriptor import as_descriptor
 from proxhist_plugin.extractor import Floats, Records
 from proxhist_plugin.loading import ChannelOrder
 from proxhist_plugin.support.threads import map_in_order

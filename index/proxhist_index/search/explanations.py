@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_index.inputs import as_descriptor
 from proxhist_index.search.colors import ColorScorer, SubjectColorScorer
 from proxhist_index.search.example import ExampleScorer
 from proxhist_index.search.queries import Query, scorer_for
@@ -16,6 +15,7 @@ from proxhist_plugin.color.palettes import Swatch, swatches
 from proxhist_plugin.color.records import fields
 from proxhist_plugin.color.scoring import ColorMatcher
 from proxhist_plugin.color.transport import cheapest_plan
+from proxhist_plugin.descriptor import as_descriptor
 from proxhist_plugin.extractor import Floats, HasMatches, Records
 from proxhist_plugin.loading import Box, ChannelOrder, Source
 from proxhist_plugin.penalties import Weights

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from proxhist_index.inputs import Id, as_descriptor
+from proxhist_index.inputs import Id
 from proxhist_index.search.colors import ColorScorer, SubjectColorScorer
 from proxhist_index.search.embedding import EmbeddingScorer
 from proxhist_index.search.example import ExampleScorer
@@ -17,6 +17,7 @@ from proxhist_index.search.spaces import Scorer
 from proxhist_plugin import Descriptor, Embedder, Extractor, UsageError
 from proxhist_plugin.color import ColorQuery
 from proxhist_plugin.describing import Describer, Description
+from proxhist_plugin.descriptor import as_descriptor
 from proxhist_plugin.embedder import embedding_bytes
 from proxhist_plugin.loading import Box, ChannelOrder, Source
 from proxhist_plugin.penalties import Weights

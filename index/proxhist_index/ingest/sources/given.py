@@ -9,7 +9,6 @@ from proxhist_index.ingest.report import AddReport
 from proxhist_index.ingest.run import Run
 from proxhist_index.ingest.stamps import PINNED, Stamp
 from proxhist_index.inputs import (
-    as_descriptor,
     clean_id,
     clean_metadata,
     cleaned,
@@ -17,6 +16,7 @@ from proxhist_index.inputs import (
     zipped,
 )
 from proxhist_plugin import Extractor, UsageError
+from proxhist_plugin.descriptor import as_descriptor
 from proxhist_plugin.loading import ChannelOrder
 from proxhist_plugin.store import Row
 
