@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import faiss
 import numpy as np
+from faiss.contrib.inspect_tools import get_invlist
 from numpy.typing import NDArray
 
 from proxhist_index.embedded.kernels import code_products, walk_lists
@@ -39,7 +40,7 @@ class Ivf:
         self.covered, self.last_key, self.trained_on = covered, last_key, trained_on
         self._index = index
         lists: Any = faiss.downcast_index(index.index)
-        self._lists = lists
+        self._lists, lists.nprobe = lists, lists.nlist
         self._rows = index.ntotal
         rotation: Any = faiss.downcast_VectorTransform(index.chain.at(0))
         self._rotation = faiss.vector_to_array(rotation.A).reshape(index.d, index.d)
@@ -159,15 +160,11 @@ class Ivf:
         probes = min(max(probes, min(near, 16 * probes, len(gaps) // 5)), len(gaps))
         lists = np.argpartition(gaps, probes - 1)[:probes]
         lists = lists[np.argsort(gaps[lists])]
-        products, scores = products[lists] * self._lengths[lists], np.empty(count, np.float32)
-        slots, parameters = np.empty(count, np.int64), faiss.SearchParametersIVF()
-        parameters.nprobe = probes
-        arrays = map(faiss.swig_ptr, (lists, products, scores, slots))
-        with _one_thread():  # the Python wrapper of this call takes no parameters
-            self._lists.search_preassigned_c(
-                1, faiss.swig_ptr(rotated), count, *arrays, False, parameters
-            )
-        return slots
+        # FAISS takes `nprobe` lists, a setting that all threads share, and passes over any -1.
+        asked, offsets = np.full((1, len(gaps)), -1), np.zeros((1, len(gaps)), np.float32)
+        asked[0, :probes], offsets[0, :probes] = lists, products[lists] * self._lengths[lists]
+        with _one_thread():
+            return self._lists.search_preassigned(rotated[None], count, asked, offsets)[1][0]
 
     def _walk(self, query: Floats, wanted: int, selection: Selection) -> Slots:
         """The selection's slots in the nearest lists, however far it takes to find enough."""
@@ -178,10 +175,8 @@ class Ivf:
     @functools.cached_property
     def _members(self) -> tuple[NDArray[np.int32], Slots]:
         """The slots of all lists end to end, and where each list starts."""
-        lists = self._lists.invlists
-        sizes = [lists.list_size(number) for number in range(self._lists.nlist)]
-        parts = [faiss.rev_swig_ptr(lists.get_ids(n), size) for n, size in enumerate(sizes) if size]
-        return np.concatenate(parts, dtype=np.int32), np.cumsum([0, *sizes])
+        parts = [get_invlist(self._lists.invlists, n)[0] for n in range(self._lists.nlist)]
+        return np.concatenate(parts, dtype=np.int32), np.cumsum([0, *map(len, parts)])
 
 
 @contextmanager

@@ -256,10 +256,8 @@ class EmbeddedStore(Store):
         """Caches outlive the damage to a descriptor, so the hits' own are verified here."""
         wanted = keys[list(positions)].tolist()
         with self.folder.pool.reading() as db:
-            rows = tables.info_at(db, wanted)
+            rows = tables.info_at(db, wanted, verify=len(wanted) <= _VERIFIED_HITS)
             lost = {key for key, row in zip(wanted, rows, strict=True) if row and is_marked(row)}
-            if len(wanted) <= _VERIFIED_HITS:
-                lost |= tables.failing_checksums(db, wanted)
             if not lost:
                 return rows
             damaged.add(lost)

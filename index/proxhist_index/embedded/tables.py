@@ -176,10 +176,16 @@ def whole_rows(found: Sequence[Any]) -> list[Row]:
     return rows
 
 
-def info_at(db: Connection, keys: Sequence[int]) -> list[RowInfo | None]:
-    """None stands for a row that has gone."""
-    found = where_in(db, f"SELECT key, id, {_JSON} FROM rows WHERE key IN", keys)
-    by_key = {columns[0]: row for columns, row in zip(found, _parsed(found)[0], strict=True)}
+def info_at(db: Connection, keys: Sequence[int], verify: bool = False) -> list[RowInfo | None]:
+    """None stands for a row that has gone. With `verify`, any damage shows in a row's facts."""
+    select = _WHOLE_ROWS if verify else f"SELECT key, id, {_JSON} FROM rows"
+    found = where_in(db, f"{select} WHERE key IN", keys)
+    by_key = {
+        columns[0]: row._replace(facts=_damaged_facts())
+        if verify and b"" in _blobs(columns)
+        else row
+        for columns, row in zip(found, _parsed(found)[0], strict=True)
+    }
     return [by_key.get(key) for key in keys]
 
 
@@ -229,9 +235,13 @@ def _parsed(found: Sequence[Any]) -> tuple[list[RowInfo], list[bool]]:
     rows, intact = [], []
     for columns, metadata, facts in zip(found, objects[::2], objects[1::2], strict=True):
         intact.append(metadata is not None and facts is not None)
-        facts = facts if intact[-1] else {LACKS: ["descriptor"]}
+        facts = facts if intact[-1] else _damaged_facts()
         rows.append(RowInfo(decode_id(columns[1]), metadata or {}, facts))
     return rows, intact
+
+
+def _damaged_facts() -> Metadata:
+    return {LACKS: ["descriptor"]}
 
 
 def _loaded(text: bytes) -> Any:
