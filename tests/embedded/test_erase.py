@@ -46,6 +46,15 @@ def test_nothing_is_left_in_any_file_while_others_have_it_open(folder, points):
     toy.assert_answers(store, points)
 
 
+def test_metadata_that_was_only_replaced_is_erased_too(folder):
+    store = toy.open_store(folder)
+    store.update(["1"], metadata=[{"secret key": "secret value"}])
+    store.update(["1"], metadata=[{}])
+    assert traces(folder) == {"key", "value", "hash"}
+    store.erase()
+    assert traces(folder) == set()
+
+
 def test_a_reader_that_keeps_deleted_bytes_alive_is_reported(folder, monkeypatch):
     monkeypatch.setattr(connections, "WAIT_SECONDS", 0)
     store = toy.open_store(folder)

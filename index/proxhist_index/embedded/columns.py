@@ -92,10 +92,12 @@ def _write_page(db: Connection, page: int, slots: Slots, rows: Sequence[Metadata
             entries = np.empty(len(values), ENTRY)
             entries["value"], entries["slot"] = values, places
             wanted[to_json(key), kind.value] += entries.tobytes()
-    db.executemany(
-        "REPLACE INTO filter_columns VALUES (?, ?, ?, ?)",
-        [(*name, page, data) for name, data in wanted.items() if data != stored.get(name, b"")],
-    )
+    changed = [
+        (*name, page, data) for name, data in wanted.items() if data != stored.get(name, b"")
+    ]
+    db.executemany("REPLACE INTO filter_columns VALUES (?, ?, ?, ?)", changed)
+    if not all(data for *_, data in changed):
+        db.execute("DELETE FROM filter_columns WHERE page = ? AND entries = x''", [page])
 
 
 def _by_key_and_type(

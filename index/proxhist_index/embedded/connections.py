@@ -51,8 +51,7 @@ class ConnectionPool:
         self._lent: set[Connection] = set()
         self._writer = threading.RLock()
         self._closed = False
-        self._inode: tuple[int, int] | None = None
-        self._changed_at: int | None = None
+        self._last_seen: tuple[int, ...] = ()
         forks.watch(self)
 
     def why_unwritable(self) -> str | None:
@@ -96,14 +95,7 @@ class ConnectionPool:
 
     def state_of_files(self) -> tuple[int, ...]:
         """A value that changes when anything is written."""
-        state: list[int] = []
-        # No program can set a ctime back. But the log's changes whenever root connects.
-        for path, clock in ((self._named, "st_ctime_ns"), (f"{self.path}-wal", "st_mtime_ns")):
-            with suppress(OSError):
-                status = os.stat(path)  # noqa: PTH116
-                if status.st_size:
-                    state += status.st_ino, status.st_size, getattr(status, clock)
-        return tuple(state)
+        return (*_state(self._named), *_state(f"{self.path}-wal")[:-1])
 
     def was_written_within(self, seconds: float) -> bool:
         """By a process that has not closed it since."""
@@ -203,25 +195,28 @@ class ConnectionPool:
 
     @contextmanager
     def _own_change(self) -> Iterator[None]:
-        as_expected = self.expected and self.expected == self.state_of_files()
+        """What happens to the files within this is not taken for another program's doing."""
+        before = self.state_of_files()
         yield
-        self.expected = self.state_of_files() if as_expected else None
+        after = self.state_of_files()
+        self.expected = after if before == self.expected else None
+        if self._last_seen == before[: len(self._last_seen)]:
+            self._last_seen = after[: len(self._last_seen)]
 
     def _empty_log(self, db: Connection) -> bool:
         db.execute("PRAGMA busy_timeout = 200")
         busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        self._changed_at = self.path.stat().st_ctime_ns
         return not busy
 
     def close(self) -> None:
         self._closed = True
-        with self.operation(), self._own_change():
+        with self.operation():
             self.close_idle()
 
     def close_idle(self) -> None:
         with suppress(IndexError):
             while True:
-                self._idle.pop().close()
+                self._discard(self._idle.pop())
 
     def close_inherited(self) -> None:
         """Only unfinished scans hold a connection across a fork."""
@@ -301,18 +296,14 @@ class ConnectionPool:
 
     def _require_same_file(self) -> None:
         """SQLite would go on using a file that has been deleted, or pages that it has cached."""
-        try:
-            status = os.stat(self._named)  # noqa: PTH116, as every search pays for it
-        except FileNotFoundError:
-            raise self.replaced() from None
-        self._inode = self._inode or (status.st_dev, status.st_ino)
-        if self._inode != (status.st_dev, status.st_ino) or not status.st_size:
+        state = _state(self._named)
+        if not state or (self._last_seen and state[0] != self._last_seen[0]):
             raise self.replaced()
         # SQLite itself changes the file only by moving the log into it.
-        if self._changed_at not in (None, status.st_ctime_ns) and not self._log_size():
+        if self._last_seen and state != self._last_seen and not self._log_size():
             self.close_idle()
             self.overwrites += 1
-        self._changed_at = status.st_ctime_ns
+        self._last_seen = state
 
     def replaced(self) -> CollectionError:
         return CollectionError(f"{self.folder} was moved, deleted or replaced: open it again")
@@ -353,6 +344,19 @@ class ConnectionPool:
         else:
             cause = getattr(error, "strerror", None) or str(error)
         return CollectionError(f"cannot use the collection at {self.folder}: {cause}")
+
+
+def _state(path: str) -> tuple[int, ...]:
+    """Inode, size, mtime and ctime, or nothing for a file that is missing or empty.
+
+    No program can set a ctime back. But a log's changes whenever root connects, so it is not used.
+    """
+    try:
+        status = os.stat(path)  # noqa: PTH116, as every search pays for it
+    except OSError:
+        return ()
+    state = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return state if status.st_size else ()
 
 
 def _code(error: Exception) -> int:

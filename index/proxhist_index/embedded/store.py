@@ -87,6 +87,8 @@ class EmbeddedStore(Store):
     def upsert(self, batch: Batch) -> None:
         with self._writing() as view:
             self.folder.require_current(view.db)
+            if batch.spaces.keys() != view.caches.spaces.keys():
+                batch = self.folder.schema.derive(batch.rows)  # another thread added an embedding
             if not self._has_added:
                 view.caches.delete_others(view.ledger)  # what a killed writer left
             changes.upsert(view.db, view.ledger, view.caches, batch)
