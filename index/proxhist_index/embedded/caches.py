@@ -45,9 +45,11 @@ class Caches:
     def write(self, slots: Slots, keys: Keys, batch: Batch) -> None:
         self._folder.mkdir(exist_ok=True)
         sound = [n for n, row in enumerate(batch.rows) if not is_damaged(row)]
-        self.damaged.add(np.delete(keys, sound).tolist())
-        for name, data in _part(batch, sound).spaces.items():
-            self.spaces[name].write(slots[sound], keys[sound], data)
+        if len(sound) < len(keys):
+            self.damaged.add(np.delete(keys, sound).tolist())
+            slots, keys, batch = slots[sound], keys[sound], _part(batch, sound)
+        for name, data in batch.spaces.items():
+            self.spaces[name].write(slots, keys, data)
 
     def repair(self, db: Connection, ledger: Ledger) -> None:
         """Write every entry that is missing or wrong. `ledger` is that of `db`'s snapshot.

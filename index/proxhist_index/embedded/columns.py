@@ -5,14 +5,14 @@ a filter becomes a set of ranges. A key has one column for each `Kind` of number
 column by pages of the ledger, so that a write changes few bytes.
 
 Together the columns say what `filters.terms` and `filters.numbers` say. They are made a key at a
-time, not a row at a time, which is some twenty times quicker.
+time, not a row at a time, which is several times quicker.
 """
 
 import functools
 import hashlib
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import StrEnum
 from sqlite3 import Connection
 from typing import Any
@@ -45,9 +45,12 @@ class Kind(StrEnum):
     OPAQUE = "opaque"  # 0 for an object or a list of no values, which only shows that a key exists
 
 
+_Cells = tuple[Kind, Sequence[float], Sequence[int]]  # numbers, and their slots
+
+
 def code(value: Scalar) -> float:
     """A float that is the same for equal values: a number itself, or else 61 bits of a hash."""
-    if filters.is_number(value) and float(value) == value:
+    if _is_exact(value):
         return float(value)
     text = to_json(value) if isinstance(value, str) else filters.term("", value)
     bits = int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
@@ -111,15 +114,15 @@ def _by_key_and_type(
     return groups
 
 
-def _encoded(
-    key: str, type_: type, values: list[Any], slots: list[int]
-) -> Iterator[tuple[Kind, Sequence[float], Sequence[int]]]:
-    """The entries for values of one type, as numbers and their slots."""
+def _encoded(key: str, type_: type, values: list[Any], slots: list[int]) -> Iterator[_Cells]:
+    """The entries for values of one type."""
     coded = functools.lru_cache(None, typed=True)(code)  # most keys have few distinct values
 
-    def spread(kind: Kind, numbers: Callable[[Any], Sequence[float]]) -> Any:
+    def spread(kind: Kind, numbers: Callable[[Any], Collection[float]]) -> _Cells:
+        """An entry for each of the numbers that a value gives."""
         each = list(map(numbers, values))
-        return kind, [n for some in each for n in some], np.repeat(slots, list(map(len, each)))
+        holders = [slot for slot, some in zip(slots, each, strict=True) for _ in some]
+        return kind, [number for some in each for number in some], holders
 
     if issubclass(type_, str | bool):
         yield Kind.VALUE, list(map(coded, values)), slots
@@ -131,14 +134,19 @@ def _encoded(
     elif issubclass(type_, int | float) and all(-_EXACT <= value <= _EXACT for value in values):
         yield Kind.NUMBER, values, slots
     elif issubclass(type_, int | float):
-        yield spread(Kind.NUMBER, lambda n: [n] * (filters.is_number(n) and float(n) == n))
-        yield spread(Kind.ROUNDED, lambda n: [n] * (filters.is_number(n) and float(n) != n))
-        yield spread(Kind.VALUE, lambda n: [code(n)] * (not filters.is_number(n) or float(n) != n))
+        yield spread(Kind.NUMBER, lambda n: [n] if _is_exact(n) else [])
+        yield spread(Kind.VALUE, lambda n: [] if _is_exact(n) else [code(n)])
+        yield spread(Kind.ROUNDED, lambda n: [n] if filters.is_number(n) and float(n) != n else [])
     elif type_ is not type(None):
-        found = spread(Kind.VALUE, lambda value: list(set(map(coded, filters.values(value)))))
-        yield found
-        bare = np.setdiff1d(slots, found[2]).tolist()
-        yield Kind.OPAQUE, [0] * len(bare), bare
+        kind, codes, holders = spread(Kind.VALUE, lambda v: {*map(coded, filters.values(v))})
+        yield kind, codes, holders
+        if bare := list(set(slots).difference(holders)):
+            yield Kind.OPAQUE, [0] * len(bare), bare
+
+
+def _is_exact(value: Any) -> bool:
+    """Whether it is a number that some float equals."""
+    return filters.is_number(value) and float(value) == value
 
 
 def _seconds(text: str) -> list[float]:

@@ -71,7 +71,8 @@ class Facets:
             rest = mask.copy()
             rest[slots] = False
             start = max(len(rest) - end - _FIRST_LOOK, 0)
-            start *= np.count_nonzero(rest[start:]) >= end
+            if np.count_nonzero(rest[start:]) < end:
+                start = 0
             slots = np.concatenate([slots, start + np.flatnonzero(rest[start:])[::-1]])
         return [row for row in tables.info_at(db, ledger.keys[slots[offset:end]].tolist()) if row]
 

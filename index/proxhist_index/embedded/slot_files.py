@@ -31,6 +31,7 @@ class SlotFile:
         self.path = path
         self.size = size
         self._width = -(-size // 4) + 1
+        self._reserved = 0  # bytes
         self._salt = zlib.crc32(content.encode())
         self._words: Words = np.zeros((0, self._width), np.uint32)
 
@@ -67,10 +68,13 @@ class SlotFile:
     def reserve(self, length: int) -> None:
         """Make room for `length` slots and a few more. Only the writer may."""
         needed = length * 4 * self._width
+        if needed <= self._reserved:
+            return
         with open(self.path, "r+b", opener=_creating) as file:
             if file.seek(0, os.SEEK_END) < needed:
                 file.seek(needed + int(needed * _SPARE) - 1)
                 file.write(b"\0")
+            self._reserved = file.tell()
 
     def remap(self) -> Words:
         """Map the file again: it may have grown, or been replaced."""

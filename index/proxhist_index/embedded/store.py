@@ -255,10 +255,13 @@ class EmbeddedStore(Store):
     def _fetch(
         self, damaged: DamagedRows, keys: Keys, positions: Sequence[int]
     ) -> list[RowInfo | None]:
-        """Caches outlive the damage to a descriptor, so the hits' own are verified here."""
+        """Caches outlive damage to a descriptor. So if another program has changed the database,
+        the hits' own are verified.
+        """
         wanted = keys[list(positions)].tolist()
+        verify = len(wanted) <= _VERIFIED_HITS and self.pool.expected != self.pool.state_of_files()
         with self.folder.pool.reading() as db:
-            rows = tables.info_at(db, wanted, verify=len(wanted) <= _VERIFIED_HITS)
+            rows = tables.info_at(db, wanted, verify)
             lost = {key for key, row in zip(wanted, rows, strict=True) if row and is_marked(row)}
             if not lost:
                 return rows
