@@ -9,6 +9,7 @@ import proxhist_plugin
 if TYPE_CHECKING:
     from proxhist_adapters.drawing import contact_sheet as contact_sheet
     from proxhist_adapters.drawing import explanation_picture as explanation_picture
+    from proxhist_adapters.drawing import groups_sheet as groups_sheet
     from proxhist_adapters.drawing import thumbnail as thumbnail
     from proxhist_adapters.manifest import index_manifest as index_manifest
     from proxhist_index import *  # noqa: F403
@@ -19,7 +20,8 @@ _HOMES = {
     **dict.fromkeys(proxhist_plugin.__all__, "proxhist_plugin"),
     **dict.fromkeys(proxhist_index.__all__, "proxhist_index"),
     **dict.fromkeys(
-        ("contact_sheet", "explanation_picture", "thumbnail"), "proxhist_adapters.drawing"
+        ("contact_sheet", "explanation_picture", "groups_sheet", "thumbnail"),
+        "proxhist_adapters.drawing",
     ),
     "index_manifest": "proxhist_adapters.manifest",
 }

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from proxhist_index.collection import Collection, Facet, Item, Listed
+from proxhist_index.copies import Member
 from proxhist_index.describing import describe
 from proxhist_index.filter_hints import filter_hint
 from proxhist_index.ingest.report import AddReport, IndexReport
@@ -47,6 +48,7 @@ __all__ = [
     "Item",
     "Listed",
     "Match",
+    "Member",
     "Ranked",
     "Sketch",
     "Stored",

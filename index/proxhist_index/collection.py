@@ -10,7 +10,8 @@ import numpy as np
 import pluggy
 
 from proxhist_index import formats
-from proxhist_index.duplicates import DEFAULT_THRESHOLD, find_duplicates
+from proxhist_index.copies.members import Member
+from proxhist_index.copies.request import DEFAULT_THRESHOLD, CopyRequest, Progress
 from proxhist_index.embeddings import own_embedding, plugin_embedding
 from proxhist_index.ingest.report import AddReport
 from proxhist_index.ingest.run import Run
@@ -347,11 +348,40 @@ class Collection:
         self,
         where: Where = None,
         *,
+        image: Any = None,
+        edits: bool = False,
         threshold: float = DEFAULT_THRESHOLD,
         workers: int | None = None,
+        progress: Progress | None = None,
     ) -> list[list[str]]:
-        """The ids of resized, recompressed, mirrored or turned copies, the largest group first."""
-        return find_duplicates(self.store, self.extractor, parse_filter(where), threshold, workers)
+        """The ids of the groups that `duplicate_details` finds, each with the one to keep first."""
+        groups = self.duplicate_details(
+            where, image=image, edits=edits, threshold=threshold, workers=workers, progress=progress
+        )
+        return [[member.id for member in group if member.id is not None] for group in groups]
+
+    def duplicate_details(
+        self,
+        where: Where = None,
+        *,
+        image: Any = None,
+        edits: bool = False,
+        threshold: float = DEFAULT_THRESHOLD,
+        workers: int | None = None,
+        progress: Progress | None = None,
+    ) -> list[list[Member]]:
+        """Groups of resized, recompressed, mirrored or turned copies, the largest group first.
+
+        With `edits`, a group also holds crops and other versions. With `image`, a picture or
+        `Stored(id)`, only the group of that picture is found. A larger `threshold` is looser.
+        `progress` is called with a stage's name, how much of it is done, and how much there is.
+        """
+        from proxhist_index.copies.finding import find_groups
+
+        asked = CopyRequest(
+            self.store, self.extractor, parse_filter(where), threshold, workers, progress
+        )
+        return find_groups(asked, image, edits)
 
     def close(self) -> None:
         if not self._closed:

@@ -38,7 +38,7 @@ def schema_of(fex: Extractor, embedding: dict[str, Any] | None = None) -> Schema
 
 
 def _derive(fex: Extractor, spaces: dict[QueryKind, Space], rows: Sequence[Row]) -> Batch:
-    measurements, sound = _measurements(fex, rows)
+    measurements, sound = sound_measurements(fex, rows)
     material = Material(fex, measurements, [rows[n].embedding for n in sound])
     facts = [_own_facts(row) for row in rows]
     for n in set(range(len(rows))).difference(sound):
@@ -57,7 +57,7 @@ def _derive(fex: Extractor, spaces: dict[QueryKind, Space], rows: Sequence[Row])
     )
 
 
-def _measurements(fex: Extractor, rows: Sequence[Row]) -> tuple[Measurements, Sequence[int]]:
+def sound_measurements(fex: Extractor, rows: Sequence[Row]) -> tuple[Measurements, Sequence[int]]:
     """Those of the rows that are not damaged, and which rows those are."""
     try:
         descriptors = [Descriptor.from_bytes(row.descriptor) for row in rows]
@@ -65,7 +65,7 @@ def _measurements(fex: Extractor, rows: Sequence[Row]) -> tuple[Measurements, Se
     except DescriptorError:
         if len(rows) == 1:
             return np.zeros(0, fex.layout), []
-    each = [_measurements(fex, [row])[0] for row in rows]
+    each = [sound_measurements(fex, [row])[0] for row in rows]
     return np.concatenate(each), [n for n, measured in enumerate(each) if len(measured)]
 
 

@@ -12,11 +12,15 @@ _MARK = "proxhist sheet"
 
 def save_sheet(image: Image.Image, path: Path) -> None:
     """Write a drawing, marked as a sheet in its EXIF so that the next one may replace it."""
-    if path.exists() and path.stat().st_size and not _is_sheet(path):
-        raise UsageError(f"--sheet would overwrite {path}, which is no sheet; choose another name")
+    check_sheet(path)
     exif = Image.Exif()
     exif[ExifTags.Base.Software] = _MARK
     image.save(path, exif=exif)
+
+
+def check_sheet(path: Path) -> None:
+    if path.exists() and path.stat().st_size and not _is_sheet(path):
+        raise UsageError(f"--sheet would overwrite {path}, which is no sheet; choose another name")
 
 
 def _is_sheet(path: Path) -> bool:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
-from proxhist_index.duplicates import DEFAULT_THRESHOLD
+from proxhist_index.copies import DEFAULT_THRESHOLD
 
 MAX_EXAMPLES = 16
 

@@ -23,7 +23,7 @@ from proxhist_adapters.drawing.thumbnails import local_picture, stand_in
 from proxhist_adapters.web import models
 from proxhist_adapters.web.guard import MAX_BODY, json_response
 from proxhist_index import Collection, Stored, explain, palette
-from proxhist_index.duplicates import DEFAULT_THRESHOLD
+from proxhist_index.copies import DEFAULT_THRESHOLD
 from proxhist_plugin import UsageError
 from proxhist_plugin.filters import Filter
 from proxhist_plugin.loading import Box, open_upright

@@ -61,7 +61,7 @@ class Ivf:
         dimension = sample.shape[1]
         # A rotation spreads the variance evenly over the codes, each of which has two dimensions.
         description = f"RR{dimension},IVF{lists},PQ{dimension // 2}x4fsr"
-        with _one_thread():
+        with one_thread():
             index = faiss.index_factory(dimension, description, faiss.METRIC_INNER_PRODUCT)
             with _by_distance(index) as inner:
                 inner.cp.spherical, inner.cp.niter = False, 8
@@ -73,7 +73,7 @@ class Ivf:
     def extended(self, ledger: Ledger, decode: Decode) -> Self:
         """A copy that covers the whole ledger."""
         fresh = self.covered + np.flatnonzero(ledger.alive[self.covered :])
-        with _one_thread():
+        with one_thread():
             index = faiss.deserialize_index(faiss.serialize_index(self._index))
             with _by_distance(index):
                 for start in range(0, len(fresh), _ADD_CHUNK):
@@ -163,7 +163,7 @@ class Ivf:
         # FAISS takes `nprobe` lists, a setting that all threads share, and passes over any -1.
         asked, offsets = np.full((1, len(gaps)), -1), np.zeros((1, len(gaps)), np.float32)
         asked[0, :probes], offsets[0, :probes] = lists, products[lists] * self._lengths[lists]
-        with _one_thread():
+        with one_thread():
             return self._lists.search_preassigned(rotated[None], count, asked, offsets)[1][0]
 
     def _walk(self, query: Floats, wanted: int, selection: Selection) -> Slots:
@@ -180,7 +180,7 @@ class Ivf:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """OpenMP's threads do not survive a fork. The setting is the calling thread's own."""
     before = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)

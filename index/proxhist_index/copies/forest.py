@@ -1,4 +1,4 @@
-"""Join copies in n log n time, however many rows are alike.
+"""Cluster rows with alike signatures in n log n time, however many rows are alike.
 
 A random projection tree halves the keys until a leaf is small, and only rows that share a leaf are
 compared. A copy lies so near its original that few cuts part them, and each tree cuts elsewhere.
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_index.duplicates.fingerprints import KEY, are_copies, may_be_copies
+from proxhist_index.copies.signatures import KEY, are_alike, keys_are_near
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.extractor import Floats
 from proxhist_plugin.support.simd import load, total
@@ -22,13 +22,15 @@ _TREES = 8
 _LEAF = 128
 
 
-def group_numbers(keys: Floats, prints: Any, threshold: float, workers: int | None) -> Numbers:
-    """For each row, the first row of its group."""
+def cluster_numbers(
+    keys: Floats, signatures: Any, threshold: float, workers: int | None
+) -> Numbers:
+    """For each row, the first row of its cluster: all that a chain of alike pairs reaches."""
     parent = np.arange(len(keys))
     trees = range(_TREES if len(keys) > _LEAF else 1)
     for leaves in map_in_order(lambda seed: list(_leaves(keys, seed)), trees, workers):
         for leaf in leaves:
-            _join(keys[leaf], prints[leaf], leaf, threshold, parent)
+            _join(keys[leaf], signatures[leaf], leaf, threshold, parent)
     while not np.array_equal(parent, above := parent[parent]):
         parent = above
     return parent
@@ -68,12 +70,12 @@ def _root(parent: Numbers, row: int) -> int:
 
 
 @kernel
-def _join(keys: Floats, prints: Any, rows: Numbers, threshold: float, parent: Numbers) -> None:
-    """Unite the groups of a leaf's copies. Rows of one group already are not compared again."""
+def _join(keys: Floats, signatures: Any, rows: Numbers, threshold: float, parent: Numbers) -> None:
+    """Unite the clusters of a leaf's alike rows. Rows of one cluster are not compared again."""
     for i in range(len(rows)):
         for j in range(i):
-            allowed = threshold**2 * (prints[i].contrast + prints[j].contrast) / 2 + 1e-6
-            if may_be_copies(keys, i, j, allowed):
+            allowed = threshold**2 * (signatures[i].contrast + signatures[j].contrast) / 2 + 1e-6
+            if keys_are_near(keys, i, j, allowed):
                 a, b = _root(parent, rows[i]), _root(parent, rows[j])
-                if a != b and are_copies(prints[i], prints[j], threshold):
+                if a != b and are_alike(signatures[i], signatures[j], threshold):
                     parent[max(a, b)] = min(a, b)

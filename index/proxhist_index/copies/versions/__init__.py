@@ -1,0 +1,1 @@
+"""Versions: crops and other edits of a picture."""
