@@ -38,7 +38,7 @@ class RowTests(Fixtures):
         assert store.get(["nobody"]) == [None]
         assert store.read_notes() == {}
         assert store.keys() == store.damaged() == []
-        assert store.count_values("a") == store.browse("a", (), 0, 5) == []
+        assert (store.count_values("a"), store.browse("a", (), 0, 5)) == ([], [])
         store.erase()
         assert_holds(store, [])
 

@@ -62,7 +62,12 @@ def has_database(folder: Path) -> bool:
 def private_folder(owner: object) -> Path:
     """A temporary folder that lasts as long as `owner`. A forked child never deletes it."""
     folder, process = Path(tempfile.mkdtemp(prefix="proxhist-")), os.getpid()
-    weakref.finalize(owner, lambda: os.getpid() == process and shutil.rmtree(folder, True))
+
+    def delete() -> None:
+        if os.getpid() == process:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    weakref.finalize(owner, delete)
     return folder
 
 
