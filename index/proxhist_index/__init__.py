@@ -16,6 +16,7 @@ from proxhist_index.search.sketch import Sketch
 from proxhist_plugin.color import ColorQuery, Swatch, palette
 
 if TYPE_CHECKING:
+    from proxhist_index.compiling import compile_kernels
     from proxhist_index.embedded.check import CheckReport, check
     from proxhist_index.evaluation import Evaluation, ExtractorScore, evaluate
     from proxhist_index.ingest.export import export_collection
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 # A search needs none of these, so they are imported when first asked for.
 _LAZY = {
+    "compiling": ("compile_kernels",),
     "embedded.check": ("CheckReport", "check"),
     "evaluation": ("Evaluation", "ExtractorScore", "evaluate"),
     "ingest.export": ("export_collection",),
@@ -54,6 +56,7 @@ __all__ = [
     "Stored",
     "Swatch",
     "check",
+    "compile_kernels",
     "copy_collection",
     "describe",
     "evaluate",

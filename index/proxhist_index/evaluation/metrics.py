@@ -60,11 +60,11 @@ def score_queries(
         (own,) = ranks[order[ranks - 1] == query]
         others = ranks[ranks != own]
         figures = _precisions(others - (others > own), k) if len(others) else None
-        return _nmrr(ranks, largest), figures
+        return nmrr(ranks, largest), figures
 
     judged = list(map_in_order(judge, range(len(classes)), workers))
     means = np.mean([figures for _, figures in judged if figures is not None], axis=0)
-    nmrrs = np.array([nmrr for nmrr, _ in judged])
+    nmrrs = np.array([own for own, _ in judged])
     return Metrics(nmrrs, float(means[0]), float(means[1]), means[2:])
 
 
@@ -81,7 +81,7 @@ def _nearest_first(distances: NDArray[np.floating[Any]]) -> NDArray[np.int64]:
     return np.sort(rising << 32 | np.arange(len(bits))) & 0xFFFFFFFF
 
 
-def _nmrr(ranks: NDArray[np.int64], largest_class: int) -> float:
+def nmrr(ranks: NDArray[np.int64], largest_class: int) -> float:
     """MPEG-7's normalized modified retrieval rank."""
     window = min(4 * len(ranks), 2 * largest_class)
     miss, perfect = 1.25 * window, (1 + len(ranks)) / 2

@@ -53,10 +53,10 @@ def context_order(distances: Floats, measures: Sequence[Measure]) -> NDArray[np.
     if len(distances) <= 2:
         return np.arange(len(distances))
     counted = [measure for measure in measures if measure.weight]
-    return diffuse(distances, *_neighbors(counted, setting.candidates), setting)
+    return diffuse(distances, *neighbors(counted, setting.candidates), setting)
 
 
-def _neighbors(measures: Sequence[Measure], count: int) -> tuple[NDArray[np.intp], Floats]:
+def neighbors(measures: Sequence[Measure], count: int) -> tuple[NDArray[np.intp], Floats]:
     """For each row, the `count` others whose vectors are nearest, and their true distances."""
     vectors = np.hstack([m.weight**0.5 * m.scorer.vectors(m.records) for m in measures])
     gaps = -np.vecdot(vectors[:, None], vectors)  # `@` would wake the threads of BLAS
