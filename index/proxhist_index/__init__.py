@@ -9,9 +9,9 @@ from proxhist_index.describing import describe
 from proxhist_index.filter_hints import filter_hint
 from proxhist_index.ingest.report import AddReport, IndexReport
 from proxhist_index.search.explanations import ColorCondition, Explanation, Match, explain
+from proxhist_index.search.hits import Hit
 from proxhist_index.search.own_shortlist import Ranked, rerank
 from proxhist_index.search.queries import Stored
-from proxhist_index.search.ranking import Hit
 from proxhist_index.search.sketch import Sketch
 from proxhist_plugin.color import ColorQuery, Swatch, palette
 

@@ -29,9 +29,10 @@ from proxhist_index.inputs import (
 from proxhist_index.opening import chosen_extractor
 from proxhist_index.schema import schema_of
 from proxhist_index.search import colors as by_color
-from proxhist_index.search.explanations import Explanation, explain_with
+from proxhist_index.search.explanations import Explanation, explain_row
+from proxhist_index.search.hits import Hit, Hits
 from proxhist_index.search.queries import Query, QueryReader
-from proxhist_index.search.ranking import Hit, Request, find_hits
+from proxhist_index.search.ranking import Request, find_hits
 from proxhist_plugin import (
     AddError,
     CollectionError,
@@ -321,7 +322,7 @@ class Collection:
         for space in mix.spaces:
             if self.schema.spaces[space].optional:
                 request = self._minding_rows_without(space, request, len(mix.spaces) == 1)
-        return find_hits(self.store, mix, request)
+        return Hits(find_hits(self.store, mix, request), self, query, mix)
 
     def search_many(
         self, queries: Iterable[Query], k: int = 10, *, workers: int | None = None, **options: Any
@@ -332,8 +333,7 @@ class Collection:
 
     def explain(self, query: Query | None, id: Id, **options: Any) -> Explanation:
         """Why the row with this id lies where it does. It takes `search`'s query keywords."""
-        scorer: Any = self._reader().read(query, **options).parts[0].scorer
-        return explain_with(scorer, self._stored(id).descriptor)
+        return explain_row(self._reader().read(query, **options), self._stored(id))
 
     def palette(
         self, where: Where = None, *, ignore_background: bool = False, max_colors: int = 8

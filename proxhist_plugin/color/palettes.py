@@ -20,6 +20,7 @@ from proxhist_plugin.errors import UsageError
 from proxhist_plugin.extractor import Extractor, HasColors, Records
 from proxhist_plugin.loading import ChannelOrder, Source
 from proxhist_plugin.registry import get_extractor
+from proxhist_plugin.support.notebook import Drawn
 
 Doubles = NDArray[np.float64]
 
@@ -41,11 +42,15 @@ class Swatch:
     name: str
 
 
+class Palette(list[Swatch], Drawn):
+    """A list that a notebook shows as swatches."""
+
+
 def swatches(rgb: ArrayLike, weights: ArrayLike) -> list[Swatch]:
     """Name (n, 3) colors."""
     colors = levels(rgb).reshape(-1, 3)
     shares = np.asarray(weights, float).tolist()
-    return list(map(Swatch, map(hex_of, colors), shares, nearest_names(colors)))
+    return Palette(map(Swatch, map(hex_of, colors), shares, nearest_names(colors)))
 
 
 def palette(

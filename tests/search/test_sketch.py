@@ -99,3 +99,11 @@ def test_on_the_command_line(scenes, cli, tmp_path):
     search = ("search", "--sketch", tmp_path / "sketch.png", "--db", tmp_path / "db", "-k", 1)
     assert cli(*search, "--sheet", tmp_path / "sheet.png")[:2] == (0, "upside down\n")
     assert cli(*search, "--color", "red")[0] == 2
+
+
+def test_an_explanation_says_what_lies_under_each_ink(scenes):
+    why = scenes.explain(Sketch(stacked(BLUE, (200, 30, 30))), "meadow")
+    under = {ink.hex: found.hex for ink, found in zip(why.query, why.picture, strict=True)}
+    assert under["#4682dc"] == "#4682dc"
+    assert why.picture[list(under).index("#c81e1e")].name.endswith("green")
+    assert why.matched == pytest.approx(0.5)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_index import Collection, Explanation, Hit, Swatch, palette
-from proxhist_plugin import Penalties
+from proxhist_plugin import DescriptorError, Penalties
 from proxhist_plugin.penalties import MEANINGS
+from proxhist_plugin.store import Row
 
 
 def hit_data(hit: Hit) -> dict[str, Any]:
@@ -21,7 +23,7 @@ def hit_data(hit: Hit) -> dict[str, Any]:
         "penalties": penalties,
         "metadata": hit.metadata,
         "picture": hit.picture,
-    } | ({"parts": hit.parts} if hit.parts else {})
+    } | _parts_data(hit.parts)
 
 
 def _penalties_data(parts: Penalties | None) -> dict[str, float] | None:
@@ -29,6 +31,13 @@ def _penalties_data(parts: Penalties | None) -> dict[str, float] | None:
     if parts is None:
         return None
     return {"mismatch": parts.mismatch, "global": parts.global_, "spatial": parts.spatial}
+
+
+def _parts_data(parts: dict[str, float] | None) -> dict[str, Any]:
+    """JSON has no infinity."""
+    return (
+        {"parts": {k: v if math.isfinite(v) else None for k, v in parts.items()}} if parts else {}
+    )
 
 
 def palette_data(swatches: Iterable[Swatch]) -> list[dict[str, Any]]:
@@ -54,7 +63,7 @@ def explanation_data(why: Explanation) -> dict[str, Any]:
             asdict(each) | {"colors": list(each.colors), "text": str(each)}
             for each in why.conditions
         ],
-    }
+    } | _parts_data(why.parts)
 
 
 def untangled(why: Explanation) -> Explanation:
@@ -101,8 +110,16 @@ def collection_data(collection: Collection) -> dict[str, Any]:
 
 
 def stored_palettes(collection: Collection, ids: list[str]) -> list[list[Swatch]]:
-    """Each row's palette. It is empty if the row has gone or the extractor knows no colors."""
+    """Each row's palette. Empty if the row has gone or is damaged, or the extractor has none."""
     fex = collection.extractor
+
+    def of(row: Row | None) -> list[Swatch]:
+        with suppress(DescriptorError):
+            return palette(fex.from_bytes(row.descriptor), fex) if row else []
+        return []
+
     if "colors" not in fex.capabilities():
         return [[] for _ in ids]
-    return [palette(item.descriptor, fex) if item else [] for item in collection.get(ids)]
+    distinct = list(dict.fromkeys(ids))
+    palettes = dict(zip(distinct, map(of, collection.store.get(distinct)), strict=True))
+    return [palettes[id_] for id_ in ids]

@@ -8,17 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxhist_index.search.colors import ColorScorer, SubjectColorScorer
+from proxhist_index.search.embedding import EmbeddingScorer
 from proxhist_index.search.example import ExampleScorer
+from proxhist_index.search.mix import Mix
 from proxhist_index.search.queries import Query, scorer_for
+from proxhist_index.search.sketch import SketchScorer
 from proxhist_plugin import Descriptor, Extractor, Penalties, get_extractor
 from proxhist_plugin.color.palettes import Swatch, swatches
 from proxhist_plugin.color.records import fields
 from proxhist_plugin.color.scoring import ColorMatcher
 from proxhist_plugin.color.transport import cheapest_plan
+from proxhist_plugin.describing import Description
 from proxhist_plugin.descriptor import as_descriptor
 from proxhist_plugin.extractor import Floats, HasMatches, Records
 from proxhist_plugin.loading import Box, ChannelOrder, Source
 from proxhist_plugin.penalties import Weights
+from proxhist_plugin.support.notebook import Drawn
 
 _LEAST_SIMILARITY = np.float32(0.1)  # of a match
 _LEAST_WEIGHT = 1e-4
@@ -57,11 +62,11 @@ class ColorCondition:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(Drawn):
     """A distance, and the colors behind it. A color's matches and its unmatched part make it up.
 
-    The colors are empty for a sketch, and if the extractor lacks the capability "matches". The
-    distance is infinite for a picture that the query rules out.
+    The colors are empty if the extractor lacks the capability "matches". The distance is
+    infinite for a picture that the query rules out.
     """
 
     distance: float
@@ -72,6 +77,7 @@ class Explanation:
     unmatched_query: tuple[float, ...] = ()
     unmatched_picture: tuple[float, ...] = ()
     conditions: tuple[ColorCondition, ...] = ()  # of a `ColorQuery`
+    parts: dict[str, float] | None = None  # as in a `Hit`; all else is of the "color" part
 
     @property
     def matched(self) -> float | None:
@@ -88,13 +94,23 @@ def explain(
     box: Box | None = None,
     channel_order: ChannelOrder = "rgb",
 ) -> Explanation:
-    """Compare a picture with another, several, or a `ColorQuery`. `box` is the query's."""
+    """Compare a picture with another, several, a `ColorQuery` or a `Sketch`. `box` is the query's."""
     fex = extractor or get_extractor()
     scorer = scorer_for(fex, query, weights, box, channel_order)
     given: Any = picture
     return explain_with(
         scorer, as_descriptor(given) or fex.extract(given, channel_order=channel_order)
     )
+
+
+def explain_row(mix: Mix, picture: Description) -> Explanation:
+    """For a stored picture, which may have an embedding."""
+    records = mix.records([picture.descriptor], [picture.embedding])
+    first, distance = mix.parts[0].scorer, float(mix.distances(records)[0])
+    if isinstance(first, EmbeddingScorer):
+        return Explanation(distance, None)
+    parts = mix.details(records)[0][1]
+    return replace(explain_with(first, picture.descriptor), distance=distance, parts=parts)
 
 
 def explain_with(scorer: Any, picture: Descriptor) -> Explanation:
@@ -106,6 +122,9 @@ def explain_with(scorer: Any, picture: Descriptor) -> Explanation:
         return _by_color(why, ColorMatcher(scorer.query.of_subject()), records)
     if isinstance(scorer, ColorScorer):
         return _by_color(why, scorer, records)
+    if isinstance(scorer, SketchScorer) and distance < np.inf:
+        inks, under, shares, alike = scorer.beneath(picture)
+        return _paired(why, swatches(inks, shares), swatches(under, shares), np.diag(alike))
     if isinstance(scorer, ExampleScorer) and "matches" in scorer.fex.capabilities():
         return _by_example(why, scorer, picture)
     return why

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from proxhist_index.search.embedding import EmbeddingScorer
 from proxhist_index.search.spaces import Scorer
 from proxhist_plugin import Descriptor, Penalties
 from proxhist_plugin.extractor import Floats, Records
@@ -44,10 +45,15 @@ class Mix:
     def spaces(self) -> list[str]:
         return [part.scorer.space for part in self.parts]
 
-    def records(self, descriptors: Sequence[Descriptor]) -> RecordsBySpace:
-        """For pictures that are in no collection, and so have no embedding."""
+    def records(
+        self, descriptors: Sequence[Descriptor], embeddings: Sequence[bytes | None] = ()
+    ) -> RecordsBySpace:
+        """Made here, and not read from a store."""
         scorers: list[Any] = [part.scorer for part in self.parts]
-        return {scorer.space: scorer.records(descriptors) for scorer in scorers}
+        return {
+            s.space: s.records(embeddings if isinstance(s, EmbeddingScorer) else descriptors)
+            for s in scorers
+        }
 
     def distances(self, records: RecordsBySpace, k: int | None = None) -> Floats:
         """As `Scorer.distances`. A part that rules a row out does so at any weight."""

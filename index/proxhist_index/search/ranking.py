@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple
 
@@ -11,26 +11,15 @@ import numpy as np
 
 from proxhist_index.inputs import whole_number
 from proxhist_index.search.context import CONTEXT_SIZE, Measure, Pairwise, context_order
+from proxhist_index.search.hits import Hit
 from proxhist_index.search.mix import Mix
-from proxhist_plugin import Penalties, UsageError
-from proxhist_plugin.filters import Filter, Metadata, Where, fields, parse_filter
+from proxhist_plugin import UsageError
+from proxhist_plugin.filters import Filter, Where, fields, parse_filter
 from proxhist_plugin.store import Candidates, RowInfo, Store
 
 MAX_HITS = 10_000  # of a search through the shortlist
 _FIRST_TIER = 25  # hits
 _LONGEST_SHORTLIST = 50_000  # a search that needs more scores every row
-
-
-@dataclass(frozen=True, slots=True)
-class Hit:
-    """One result. `penalties` is None if the extractor or the kind of query has none."""
-
-    id: str
-    distance: float
-    penalties: Penalties | None
-    metadata: Metadata
-    picture: Metadata = field(default_factory=dict)  # facts
-    parts: dict[str, float] | None = None  # of a mixed distance: "color" and "meaning", unweighted
 
 
 @dataclass(frozen=True, slots=True)

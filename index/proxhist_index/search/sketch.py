@@ -16,7 +16,7 @@ from proxhist_index.search.spaces import Derived, Material, QueryKind
 from proxhist_plugin import CapabilityError, Descriptor, Extractor, UsageError
 from proxhist_plugin.color_spaces import lab
 from proxhist_plugin.compiled import frozen, kernel
-from proxhist_plugin.composition import COLOR_GRID
+from proxhist_plugin.composition import COLOR_GRID, Grids
 from proxhist_plugin.extractor import Floats, Records
 from proxhist_plugin.loading import ChannelOrder, Source, decode
 from proxhist_plugin.store import Space
@@ -27,6 +27,7 @@ _CELLS = COLOR_GRID**2
 _CANVAS = 32  # pixels a side, to which a sketch is shrunk
 _ZOOM, _SHIFTS = 0.84, 3  # a placement covers the whole picture, or this much of each side
 _OPPOSITE = 100.0  # the mean difference at which the distance is 1
+_INKS, _UNLIKE = 6, 50.0  # of an explanation: how many colors, and the difference that is no match
 
 # A record holds L, a and b of each cell, a plane after the other, as level * _STEPS + _ORIGIN.
 _STEPS, _ORIGIN = np.array([[2.5], [1], [1]], _F), np.array([[0], [128], [128]], _F)
@@ -63,8 +64,7 @@ def _space(fex: Extractor, embedding: Any) -> Space | None:
 def _derive(rows: Material, space: Space) -> Derived:
     grids = rows.compositions.grids
     assert grids is not None
-    seen = grids.alpha(COLOR_GRID)[..., None]
-    colors = _lab_planes(grids.rgb * seen + _F(255) * (1 - seen))  # as on a white page
+    colors = _lab_planes(_on_white(grids))
     records = np.rint(colors * _STEPS + _ORIGIN).astype(np.uint8).reshape(-1, 3 * _CELLS)
     vectors = _on_sphere(np.einsum("npc,kc->npk", colors, _coarse_means())) / _F(_COARSE)
     present = grids.present[:, None]
@@ -80,12 +80,11 @@ class SketchScorer:
     space = KIND.name
 
     def __init__(self, fex: Extractor, sketch: Sketch) -> None:
-        self.fex, self.sketch = fex.require("colors"), sketch
+        self.fex: Any = fex.require("colors")
+        self.sketch = sketch
         if _space(fex, None) is None:
             raise CapabilityError(f"the extractor {fex.name} keeps no color grid to match a sketch")
-        spans = _placements()
-        across = np.einsum("pxj,ijc->pixc", spans[:, 1], sketch.paint)
-        laid = np.einsum("pyi,pixc->pyxc", spans[:, 0], across)
+        laid = _laid(sketch.paint)
         painted = laid[..., 3:]
         self._colors = _lab_planes(laid[..., :3] * 255 / np.maximum(painted, 1e-6))
         painted = painted.reshape(-1, _CELLS)
@@ -112,11 +111,48 @@ class SketchScorer:
     def penalties(self, records: Records) -> None:
         return None
 
+    def beneath(self, picture: Descriptor) -> tuple[Floats, Floats, Floats, Floats]:
+        """What lies under each of the sketch's main inks, in the placement that fits best.
+
+        Gives the inks' sRGB, the picture's mean sRGB under each, their shares of what is painted,
+        and how alike the two are, from 0 to 1.
+        """
+        grid = _on_white(self.fex.compositions(self.fex.unpack([picture])).grids)
+        gaps = np.linalg.norm(self._colors - _lab_planes(grid), axis=1)
+        placement = (gaps * self._shares).sum(axis=1).argmin()
+        small = self.sketch.image.resize((_CANVAS, _CANVAS), Image.Resampling.NEAREST)
+        paint, inked = self.sketch.paint, np.asarray(small.convert("RGB").quantize(_INKS))
+        masks = (inked[..., None] == np.arange(_INKS)) * paint[..., 3:]
+        masks = masks[..., masks.sum(axis=(0, 1)) > 0]
+        amounts = masks.sum(axis=(0, 1))
+        inks = np.einsum("yxi,yxc->ic", masks > 0, paint[..., :3]) * 255 / amounts[:, None]
+        cover = _laid(masks)[placement].reshape(_CELLS, -1)
+        under = cover.T @ grid.reshape(_CELLS, 3) / cover.sum(axis=0)[:, None]
+        apart = np.linalg.norm(_lab(inks) - _lab(under), axis=0)
+        return inks, under, amounts / amounts.sum(), np.maximum(1 - apart / _UNLIKE, 0)
+
+
+def _on_white(grids: Grids) -> Floats:
+    """The color grids, with what is transparent as a white page shows it."""
+    seen = grids.alpha(COLOR_GRID)[..., None]
+    return grids.rgb * seen + _F(255) * (1 - seen)
+
+
+def _laid(canvas: NDArray[Any]) -> Floats:
+    """[placement, y, x, channel]: what each cell of the grid gets of a sketch's channels."""
+    spans = _placements()
+    across = np.einsum("pxj,ijc->pixc", spans[:, 1], canvas)
+    return np.einsum("pyi,pixc->pyxc", spans[:, 0], across)
+
+
+def _lab(rgb: NDArray[Any]) -> Floats:
+    """(3, n) CIELAB of sRGB along the last axis."""
+    return lab(np.clip(rgb.reshape(-1, 3).T, 0, 255).astype(_F, order="C"))
+
 
 def _lab_planes(rgb: NDArray[Any]) -> Floats:
     """(n, 3, cells) CIELAB of (n, side, side, 3) sRGB."""
-    planes = np.clip(rgb.reshape(-1, 3).T, 0, 255).astype(_F, order="C")
-    return np.ascontiguousarray(lab(planes).reshape(3, -1, _CELLS).swapaxes(0, 1))
+    return np.ascontiguousarray(_lab(rgb).reshape(3, -1, _CELLS).swapaxes(0, 1))
 
 
 def _on_sphere(colors: Floats) -> Floats:
