@@ -106,6 +106,8 @@ class Store(Protocol):
     """
 
     contract: ClassVar[int] = CONTRACT
+    # Set it if shortlists come nearest first and cost by the row: a search then tries a short one.
+    ordered_shortlists: ClassVar[bool] = False
 
     @property
     @abstractmethod

@@ -167,6 +167,28 @@ def test_the_callers_settings_and_transaction_outlast_searches_and_failures(conn
         assert photos.count() == 1
 
 
+@pytest.mark.parametrize("host", ["pgvector", "qdrant", "chroma"])
+def test_a_descriptor_that_was_spoiled_in_the_host_stops_nothing(host_url, name, host):
+    with Collection.open(host_url(host), collection=name) as photos:
+        photos.add([photo(0), photo(1)], ids=["a", "b"], metadata=[{"n": 1}, {"n": 2}])
+        client = photos.store.database.client
+        if host == "pgvector":
+            with client.cursor(write=True) as cursor:
+                cursor.execute(f"UPDATE {name} SET descriptor = NULL WHERE id = 'a'")
+        elif host == "qdrant":
+            [point] = [point for point in client.scroll(name)[0] if point.payload["id"] == "a"]
+            client.set_payload(name, {"descriptor": "A"}, [point.id])
+        else:
+            main = client.get_collection(name, embedding_function=None)
+            main.update("a", [0, 1], uris="data:;base64,A")
+        [row] = photos.store.get(["a"])
+        assert (row.descriptor, row.metadata) == (b"", {"n": 1})
+        photos.use_own_embeddings(2)  # a rebuild
+        assert photos.store.damaged() == ["a"]
+        assert photos.search(photo(1), k=1)[0].id == "b"
+        assert photos.delete(["a"]) == 1
+
+
 def test_milvus_names_the_row_that_it_cannot_hold(host_url):
     with Collection.open(host_url("milvus")) as photos:
         for metadata in ({"text": "x" * 70_000}, {"tags": list(range(5000))}):

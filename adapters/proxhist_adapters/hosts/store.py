@@ -23,6 +23,7 @@ T = TypeVar("T")
 class HostStore(Store):
     """One collection in a host database. See `proxhist_plugin.store.Store` for the methods."""
 
+    ordered_shortlists = True
     rows: Rows  # set by `attach`
 
     def __init__(

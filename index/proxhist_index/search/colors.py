@@ -46,6 +46,13 @@ class ColorScorer(ColorMatcher):
         spelled_out = len(wanted) == 1 and wanted[0][0].region  # its coverage is in the vector
         return (1000 if spelled_out else 2500) + 4 * k
 
+    def trial_size(self, k: int) -> int:
+        query = self.query
+        if query.mode == "within" or query.apart_from:  # the vector says too little of these
+            return self.shortlist_size(k)
+        named = query.mode == "contains" and all(color.region for color, _ in query.wanted)
+        return 20 + 4 * k if named else 300 + 10 * k
+
     def records(self, descriptors: Sequence[Descriptor]) -> Records:
         return color_records(self._colors.compositions(self.fex.unpack(descriptors)))
 

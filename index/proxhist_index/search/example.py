@@ -55,6 +55,9 @@ class ExampleScorer:
             widening = min(max(widening, 2 * raised.max()), 16)
         return int(widening * self.fex.shortlist_floor + min(widening, 4) * 3 * k)
 
+    def trial_size(self, k: int) -> int:
+        return self.shortlist_size(k) // 12 + 3 * k
+
     def records(self, descriptors: Sequence[Descriptor]) -> Records:
         return self.fex.records(descriptors)
 

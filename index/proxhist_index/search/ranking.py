@@ -13,6 +13,7 @@ from proxhist_index.inputs import whole_number
 from proxhist_index.search.context import CONTEXT_SIZE, Measure, Pairwise, context_order
 from proxhist_index.search.hits import Hit
 from proxhist_index.search.mix import Mix
+from proxhist_index.search.trial import TRIAL_TIER, trial_shortlist
 from proxhist_plugin import UsageError
 from proxhist_plugin.filters import Filter, Where, fields, parse_filter
 from proxhist_plugin.store import Candidates, RowInfo, Store
@@ -77,7 +78,7 @@ def find_hits(store: Store, mix: Mix, request: Request) -> list[Hit]:
     dealt = {found.group: found for found in reversed(first)}  # the first of each group stays
     first = [found for found in first if dealt[found.group] is found]
     dealt = {found.group: found for found in first}
-    tier = end if request.exact else _FIRST_TIER
+    tier = end if request.exact else TRIAL_TIER if store.ordered_shortlists else _FIRST_TIER
     while tier < request.k:
         tier *= 2
     while len(dealt) < end:
@@ -122,6 +123,10 @@ def _nearest(
     Rows that the query rules out, and further rows of one group, use a shortlist up. It is then
     made longer, which must not depend on `wanted`, or pages would draw on different shortlists.
     """
+    if not (request.exact or request.group_by) and (
+        page := trial_shortlist(store, mix, request.where, max(tier, wanted))
+    ):
+        return _best(mix, [page], wanted, limit, None)[0]
     sizes = [lead.scorer.shortlist_size(min(tier, MAX_HITS)) for lead in mix.leads]
     while not request.exact:
         pages = [
