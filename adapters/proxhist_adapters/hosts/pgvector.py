@@ -230,7 +230,7 @@ def _rows(columns: Columns) -> list[dict[str, Any]]:
 def _search_settings(size: int) -> str:
     """By default an HNSW scan stops after 40 rows, whatever the LIMIT."""
     return (
-        f"SET LOCAL hnsw.ef_search = {min(max(size, 40), 1000)};"
+        f"SET LOCAL hnsw.ef_search = {min(max(size, 100), 1000)};"
         "SET LOCAL hnsw.iterative_scan = relaxed_order;"
         "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
     )

@@ -62,6 +62,7 @@ class OwnConnections(Connections):
             open=True,
         )
         self._close = weakref.finalize(self, pool.close)  # at exit, while its threads still run
+        pool.wait(_LONGEST_WAIT)  # or the first call would ask for a second connection
 
     @contextmanager
     def cursor(self, *, write: bool = False) -> Iterator[Cursor]:
