@@ -16,6 +16,7 @@ from proxhist_plugin import get_extractor
 
 # A set, how many of its classes are taken, and how many queries.
 SETS = (("ukbench", 250, 500), ("corel5k", 10, 120), ("objects", 30, 120), ("flowers17", 12, 60))
+RESCANS = ("113", "384")  # of corel5k: corel1k has these classes too
 CHANGES = {
     "neighbors": (4, 6, 8, 10, 12),
     "damping": (0.7, 0.8, 0.9, 0.95),
@@ -26,8 +27,14 @@ CHANGES = {
 
 def shortlists(folder: Path, classes: int, queries: int) -> list[tuple]:
     """For each query: which rows are relevant, nearest first, and what `diffuse` takes."""
-    chosen = [f for f in sorted(folder.iterdir()) if f.name not in ("113", "384")]
-    files = [file for each in chosen[:: len(chosen) // classes] for file in sorted(each.iterdir())]
+    chosen = [
+        f for f in sorted(folder.iterdir()) if folder.name != "corel5k" or f.name not in RESCANS
+    ]
+    files = [
+        file
+        for each in chosen[:: max(len(chosen) // classes, 1)]
+        for file in sorted(each.iterdir())
+    ]
     labels, fex = np.array([file.parent.name for file in files]), get_extractor()
     descriptors = list(fex.extract_many(files, workers=1))
     scorer, records = ExampleScorer(fex, descriptors[:1], None), fex.records(descriptors)

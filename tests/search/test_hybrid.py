@@ -173,7 +173,8 @@ class TestDinov2:
     """The real model, from its hub."""
 
     @pytest.fixture(scope="class")
-    def model(self):
+    @classmethod
+    def model(cls):
         pytest.importorskip("transformers")
         embedder = proxhist.get_embedder("dinov2", size=112)
         embedder.ensure_set_up()

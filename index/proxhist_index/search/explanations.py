@@ -94,7 +94,7 @@ def explain(
     box: Box | None = None,
     channel_order: ChannelOrder = "rgb",
 ) -> Explanation:
-    """Compare a picture with another, several, a `ColorQuery` or a `Sketch`. `box` is the query's."""
+    """Compare a picture with others, a `ColorQuery` or a `Sketch`. `box` is the query's."""
     fex = extractor or get_extractor()
     scorer = scorer_for(fex, query, weights, box, channel_order)
     given: Any = picture
