@@ -1,17 +1,21 @@
 import base64
 import io
 import os
+import re
 from pathlib import Path
 from urllib.parse import quote
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
-from pictures import photo
+from pictures import flat, photo
 from proxhist_adapters.common.results import explanation_data, hit_data, palette_data
 from proxhist_adapters.web import create_app
-from proxhist_index import Collection, ColorQuery, Stored, explain
+from proxhist_adapters.web.folders import folder_level
+from proxhist_index import Collection, ColorQuery, Sketch, Stored, explain
+from proxhist_plugin import Embedder
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +49,12 @@ def test_search_gives_what_python_gives(ask, collection, gallery):
     same({"pictures": [encoded(b)]}, b, box=(80, 0, 144, 96), max_distance=0.3)
     same({"pictures": [encoded(a)], "ids": [b]}, [a, Stored(b)], weights={"spatial": 1})
     same({"ids": [a]}, Stored(a), where={"shop": ["a"], "price": {"lt": 9}})
+    same({"ids": [a]}, Stored(a), context=True, group_by="shop")
+    same({"sketch": encoded(b)}, Sketch(b))
+    in_red = collection.search(Stored(a), colors=ColorQuery("red"), meaning=0.3)
+    assert ask("search", ids=[a], colors=["red"], meaning=0.3) == list(map(hit_data, in_red)) != []
     for body in (
+        {"colors": ["red", "blue"], "mode": "within"},
         {"colors": ["red:60", "blue:40"], "mode": "consists"},
         {"colors": {"white": 1}, "exclude": ["red"], "ignore_background": True},
         {"next_to": [("red", "white")]},
@@ -62,6 +71,80 @@ def test_a_raw_upload_is_searched_or_described(client, ask, collection, gallery)
     (hit,) = ask("search", descriptors=[described["descriptor"]], k=1, palettes=True)
     assert (hit["id"], hit["palette"][0]["hex"]) == (gallery["blue"], "#143cd2")
     assert described["preview"].startswith("data:image/jpeg;base64,")
+
+
+class Brightness(Embedder):
+    name = "brightness"
+
+    def embed(self, images):
+        return np.array([[np.mean(image), 255 - np.mean(image)] for image in images], np.float32)
+
+
+def test_a_described_upload_keeps_its_embedding(tmp_path):
+    Image.fromarray(photo(9)).save(path := tmp_path / "query.png")
+    with Collection.open(tmp_path / "db", embedding=Brightness()) as rows:
+        rows.add([flat((0, 0, 0)), flat((255, 255, 255)), photo(1)], ids=["black", "white", "a"])
+        client = TestClient(create_app(rows), base_url="http://127.0.0.1")
+        described = client.post("/api/describe", content=path.read_bytes()).json()
+        body = {"described": [described], "ids": ["a"], "meaning": 0.8}
+        expected = rows.search([path, Stored("a")], meaning=0.8)
+        assert client.post("/api/search", json=body).json() == list(map(hit_data, expected))
+        assert expected[0].parts["meaning"] > 0
+        assert client.post("/api/search", json={"embedding": [1, 0]}).json()[0]["id"] == "white"
+        assert client.post("/api/search.png", json=body).status_code == 200
+
+
+def test_keys_facets_counts_and_ordered_pages(ask, client, gallery):
+    assert {"shop", "price", "picture.color"} <= set(client.get("/api/keys").json())
+    by_shop = [{"value": "a", "count": 3}, {"value": "b", "count": 2}]
+    assert ask("facets", key="shop", where=["price<5"]) == by_shop
+    assert ask("count", where=["price<5"]) == {"count": 5, "hint": None}
+    assert "did you mean 'shop'" in ask("count", where=["shpo=a"])["hint"]
+    page = ask("items", where=["price<5"], order_by="price", offset=1, limit=2)["items"]
+    assert [(item["metadata"]["price"], item["picture"]["width"]) for item in page] == [
+        (3, 128),
+        (2, 128),
+    ]
+    assert ask("items", order_by="price", offset=20_000) == {"count": gallery.count, "items": []}
+    assert ask("folders") == {"folder": str(gallery.folder), "folders": []}
+
+
+@pytest.mark.parametrize(
+    ("counts", "folder", "inside"),
+    [
+        ({"/a/b": 1, "/a/bc": 2, "/a/b/d": 4}, "/a", {"/a/b": 5, "/a/bc": 2}),
+        ({"/a": 1, "/a/b/c": 2}, "/a", {"/a/b": 2}),
+        ({"/": 1, "/a": 2}, "/", {"/a": 2}),
+        ({}, "", {}),
+    ],
+)
+def test_a_level_of_folders_counts_all_that_lies_below(counts, folder, inside):
+    level = folder_level(list(counts.items()))
+    assert level["folder"] == folder
+    assert [(each["value"], each["count"]) for each in level["folders"]] == list(inside.items())
+
+
+def test_duplicates_in_detail_and_of_one_picture(ask, gallery):
+    pair = {gallery["photo3"], gallery["mirrored"]}
+    ((first, second),) = ask("duplicates", id=gallery["photo3"], details=True)
+    assert {first["id"], second["id"]} == pair
+    assert (first["kind"], second["kind"], second["verified"]) == ("keep", "copy", True)
+    assert "mirrored" in second["differences"]
+    (group,) = ask("duplicates", picture=encoded(gallery["photo3"]))
+    assert pair <= set(group)
+
+
+def test_every_example_of_the_api_page_runs_as_given(client):
+    schema = client.get("/openapi.json").json()
+    ran = []
+    for path, methods in schema["paths"].items():
+        content = methods.get("post", {}).get("requestBody", {}).get("content", {})
+        if "application/json" in content:
+            name = content["application/json"]["schema"]["$ref"].rpartition("/")[2]
+            (example,) = schema["components"]["schemas"][name]["examples"]
+            assert client.post(path, json=example).status_code == 200, path
+            ran.append(path)
+    assert len(ran) == 13
 
 
 def test_explanations_as_data_and_as_pictures(ask, gallery):
@@ -139,8 +222,14 @@ def test_a_thumbnail_holds_nothing_but_pixels(tmp_path):
         ("search", {"colors": ["red"], "where": {"a": None}}, 400, "filter"),
         ("search", {"colours": ["red"]}, 422, "colours"),
         ("search", {"descriptors": ["AAAA"]}, 400, "descriptor"),
-        ("search", {"ids": ["a"] * 17}, 422, "16"),
-        ("search/upload", {}, 400, "picture"),
+        ("search", {"ids": ["a"] * 17}, 422, "'ids' takes at most 16 items"),
+        ("search", {"colors": "red"}, 422, "'colors' should be a list"),
+        ("search", {"colors": [1]}, 422, "an item of 'colors' should be a valid string"),
+        ("search", {"colors": ["red"], "k": "a"}, 422, "'k' should be a valid integer"),
+        ("search", {"ids": ["a"]}, 400, "there is no picture 'a' in the collection"),
+        ("search/upload", {}, 400, "this picture cannot be read"),
+        ("explain", {"colors": ["red"]}, 400, "say what to explain"),
+        ("facets", {}, 422, "'key' is missing"),
         ("palette", {"id": "a", "where": {}}, 400, "only one"),
         ("duplicates", {"threshold": 7}, 400, "threshold"),
     ],
@@ -149,6 +238,7 @@ def test_an_error_names_its_cause(client, route, body, status, cause):
     response = client.post(f"/api/{route}", json=body)
     assert response.status_code == status
     assert cause in response.json()["detail"]
+    assert not re.search(r"tuple|dict\[|bytes:", response.text)
 
 
 def test_an_extractor_without_colors_serves_what_it_can(tmp_path):
@@ -168,15 +258,18 @@ def test_json_sent_as_a_form_is_told_so(client):
 
 def test_the_answers_have_the_fields_that_openapi_promises(client, ask, gallery):
     schemas = client.get("/openapi.json").json()["components"]["schemas"]
-    (hit,) = ask("search", ids=[gallery["red"]], k=1, palettes=True)
-    why = ask("explain", ids=[hit["id"]], id=hit["id"])
+    asked = {"ids": [gallery["red"]], "colors": ["red"], "palettes": True, "near_misses": True}
+    (hit,) = ask("search", **asked, k=1)
+    why = ask("explain", ids=[hit["id"]], colors=["red"], id=hit["id"])
     answers = {
         "Hit": hit,
         "Swatch": hit["palette"][0],
         "Explanation": why,
         "ExplainedSwatch": why["query"][0],
         "Match": why["matches"][0],
+        "Condition": why["conditions"][0],
         "Listing": ask("items"),
+        "Member": ask("duplicates", details=True)[0][0],
     }
     for name, answer in answers.items():
         assert answer.keys() == schemas[name]["properties"].keys()

@@ -38,18 +38,19 @@ def test_the_host_header_is_checked(client, host, status):
         assert server.get(path, headers={"host": host}).status_code == status
 
 
-def test_a_token_guards_everything_but_the_empty_page(client):
+def test_a_token_guards_everything_but_the_empty_pages(client):
     server = client("192.0.2.1", token="secret")
     right = {"authorization": "Bearer secret"}
-    routes = server.get("/openapi.json", headers=right).json()["paths"]
+    routes = server.get("/openapi.json").json()["paths"]
     assert len(routes) > 10
-    for path, methods in (routes | {"/openapi.json": ["get"]}).items():
+    for path, methods in routes.items():
         for method in methods:
             for headers in ({}, {"authorization": "Bearer secre"}):
                 assert server.request(method, path, headers=headers).status_code == 401
     assert server.get("/api/info", headers=right).status_code == 200
     assert server.get("/api/info", headers=right | {"host": "other.example"}).status_code == 400
-    assert server.get("/").status_code == server.get("/static/app.js").status_code == 200
+    for path in ("/", "/static/core/state.js", "/docs", "/swagger/swagger-ui.css"):
+        assert server.get(path).status_code == 200
 
 
 def test_with_no_token_the_application_answers_only_on_loopback(client):

@@ -10,6 +10,7 @@ from proxhist_index import Collection, ColorQuery, Sketch, Stored, Swatch, palet
 from proxhist_index.ingest.local_files import local_file
 from proxhist_index.inputs import Id, clean_id
 from proxhist_plugin import Descriptor, ImageError, UsageError, get_extractor
+from proxhist_plugin.describing import Description
 from proxhist_plugin.loading import Box, open_upright, upright_size
 
 
@@ -43,6 +44,8 @@ def example_picture(
         return palette_picture(wanted, side)
     if isinstance(example, Sketch):
         return example.image
+    if isinstance(example, Description):
+        example = example.descriptor
     if isinstance(example, Descriptor):
         fex = collection.extractor if collection is not None else get_extractor(example.extractor)
         return palette_picture(

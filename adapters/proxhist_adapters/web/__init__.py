@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from proxhist_plugin import MissingExtraError
 
-if not (find_spec("fastapi") and find_spec("uvicorn")):
+if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn"))):
     raise MissingExtraError("The server", "serve")
 
 from proxhist_adapters.web.app import create_app

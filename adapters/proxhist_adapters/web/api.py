@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from proxhist_adapters.web import models
 from proxhist_adapters.web.guard import json_response
-from proxhist_adapters.web.service import PREVIEW_SIDE, Service
+from proxhist_adapters.web.service import LARGEST_SIDE, Service
 from proxhist_plugin.color import color_names, parse_color
 
 router = APIRouter(prefix="/api")
@@ -30,7 +30,7 @@ async def _answer(
 
 @router.post("/search", response_model=list[models.Hit])
 async def search(request: Request, body: models.Search) -> Response:
-    """The nearest pictures to one or more examples, or to colors and their arrangement."""
+    """The nearest pictures to examples, colors and their arrangement, both, or a sketch."""
     return await _answer(request, Service.search, body, False, slow=body.exact)
 
 
@@ -71,7 +71,7 @@ async def describe(
 
 @router.post("/explain", response_model=models.Explanation)
 async def explain(request: Request, body: models.Explain) -> Response:
-    """Why a stored picture lies at its distance from a query."""
+    """Why a stored or uploaded picture lies at its distance from a query."""
     return await _answer(request, Service.explain, body, False)
 
 
@@ -100,26 +100,62 @@ async def palette(request: Request, body: models.Palette) -> Response:
     return await _answer(request, Service.palette, body, slow=of_many)
 
 
-@router.post("/duplicates", response_model=list[list[str]])
+@router.post("/duplicates", response_model=list[list[str | models.Member]])
 async def duplicates(request: Request, body: models.Duplicates) -> Response:
-    """Groups of resized, recompressed, mirrored or turned copies, largest first."""
+    """Groups of copies or, with `edits`, of versions too. The one to keep comes first."""
     return await _answer(request, Service.duplicates, body, slow=True)
+
+
+@router.post("/review", response_model=models.ReviewStatus)
+async def review(request: Request, body: models.Review) -> Response:
+    """The same groups without a long wait: send the same body until they come.
+
+    The server keeps the last four reviews, and leaves out files that have gone or changed since.
+    """
+    return await _answer(request, Service.review, body)
 
 
 @router.post("/items", response_model=models.Listing)
 async def items(request: Request, body: models.Items) -> Response:
     """How many rows a filter keeps, and a page of them."""
-    return await _answer(request, Service.items, body)
+    return await _answer(
+        request, Service.items, body, slow=not body.order_by and body.offset > 1000
+    )
+
+
+@router.post("/count", response_model=models.Count)
+async def count(request: Request, body: models.Rows) -> Response:
+    """How many rows a filter keeps."""
+    return await _answer(request, Service.count, body)
+
+
+@router.get("/keys", response_model=list[str])
+async def keys(request: Request) -> Response:
+    """Every key that a filter, a facet or `group_by` can name. Facts begin with `picture.`."""
+    return await _answer(request, Service.keys)
+
+
+@router.post("/facets", response_model=list[models.Facet])
+async def facets(request: Request, body: models.Facets) -> Response:
+    """A key's values among the rows that a filter keeps, commonest first."""
+    return await _answer(request, Service.facets, body)
+
+
+@router.post("/folders", response_model=models.Folders)
+async def folders(request: Request, body: models.Rows) -> Response:
+    """One level of the tree of folders. Filter on `picture.folder` to go down."""
+    return await _answer(request, Service.folders, body)
 
 
 @router.get("/thumbnail", response_class=Response, responses=_IMAGE)
 async def thumbnail(
-    request: Request, id: str, side: Annotated[int, Query(ge=16, le=PREVIEW_SIDE)] = 384
+    request: Request, id: str, side: Annotated[int, Query(ge=16, le=LARGEST_SIDE)] = 384
 ) -> Response:
     """A stored picture, made small. A row with no local file shows its palette."""
     # The parsed `id` has lost the bytes of a file name that is not UTF-8.
     fields = parse_qs(request.scope["query_string"].decode("latin-1"), errors="surrogateescape")
-    return await _answer(request, Service.thumbnail, fields.get("id", [id])[-1], side)
+    service, id_ = request.app.state.service, fields.get("id", [id])[-1]
+    return await asyncio.wrap_future(service.drawing.submit(service.thumbnail, id_, side))
 
 
 @router.get("/colors", response_model=dict[str, str])
@@ -134,5 +170,5 @@ async def colors(
 
 @router.get("/info", response_model=dict[str, Any])
 async def info(request: Request) -> Response:
-    """How many pictures there are, and the extractor with its settings and capabilities."""
+    """The count, the extractor and the embedding, and the limits of this server."""
     return await _answer(request, Service.info)

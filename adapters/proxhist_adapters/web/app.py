@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
+from proxhist_adapters.web.admission import Admission
 from proxhist_adapters.web.api import router
-from proxhist_adapters.web.guard import MAX_BODY, Guard, check_token, json_response
+from proxhist_adapters.web.api_page import add_api_page
+from proxhist_adapters.web.errors import HANDLERS
+from proxhist_adapters.web.guard import MAX_BODY, Guard, check_token
 from proxhist_adapters.web.service import Service
 from proxhist_index import Collection
-from proxhist_plugin import CollectionError, ProxhistError
 
 _STATIC = Path(__file__).with_name("static")
 _ABOUT = (
@@ -36,27 +37,17 @@ def create_app(
         version=version("proxhist"),
         description=_ABOUT,
         routes=router.routes,
-        docs_url=None,  # FastAPI's own pages load their scripts from the internet
+        docs_url=None,  # it would load its scripts from the internet
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
-        exception_handlers={ProxhistError: _failed, RequestValidationError: _invalid},
+        exception_handlers=HANDLERS,
     )
     app.state.service = Service(collection)
     app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
-    app.add_route("/docs", lambda _: FileResponse(_STATIC / "docs.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
+    add_api_page(app, has_token=bool(token))
+    # A request passes these from the last to the first.
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)  # for chunked bodies
+    app.add_middleware(Admission)
     app.add_middleware(Guard, token=token, allowed_hosts=allowed_hosts)
     return app
-
-
-async def _failed(_: Request, error: ProxhistError) -> Response:
-    return json_response({"detail": str(error)}, 503 if isinstance(error, CollectionError) else 400)
-
-
-async def _invalid(_: Request, error: RequestValidationError) -> Response:
-    first = error.errors()[0]
-    if isinstance(first["input"], bytes):
-        return json_response({"detail": "send the body with 'Content-Type: application/json'"}, 415)
-    field = ".".join(part for part in first["loc"][1:] if isinstance(part, str)) or "the body"
-    return json_response({"detail": f"{field}: {first['msg']}"}, 422)

@@ -20,14 +20,16 @@ _POLICY = (
     b"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     b"require-trusted-types-for 'script'"
 )
-_HEADERS = [
-    (b"content-security-policy", _POLICY),
-    (b"cross-origin-resource-policy", b"same-origin"),
-    (b"referrer-policy", b"no-referrer"),
-    (b"x-content-type-options", b"nosniff"),
-]
+_HEADERS = {
+    b"cache-control": b"no-cache",  # or an upgrade could mix old scripts with new ones
+    b"content-security-policy": _POLICY,
+    b"cross-origin-resource-policy": b"same-origin",
+    b"referrer-policy": b"no-referrer",
+    b"x-content-type-options": b"nosniff",
+}
 _HOST = re.compile(r"\[([0-9a-f:.]+)\](?::\d+)?|([\w.-]+)(?::\d+)?")
-_PUBLIC = re.compile(r"/|/docs|/static/[\w.]+")  # the page's own files, which hold no data
+# The two pages' own files, which hold no data.
+_PUBLIC = re.compile(r"/|/docs|/openapi\.json|/(static|swagger)(/\w[\w.-]*)+")
 
 
 def json_response(data: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -49,7 +51,8 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), *_HEADERS]
+                own = dict(message.get("headers", ()))  # a route's own header wins
+                message["headers"] = list((_HEADERS | own).items())
             await send(message)
 
         app = self.app

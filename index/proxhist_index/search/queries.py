@@ -33,7 +33,7 @@ class Stored:
     id: Id
 
 
-Example = Source | Descriptor | Stored
+Example = Source | Descriptor | Description | Stored
 Query = Example | Sequence[Example] | ColorQuery | Sketch
 
 
@@ -117,8 +117,10 @@ class QueryReader:
                 raise UsageError("a ColorQuery is no example; beside one, pass it as colors=")
             if isinstance(example, Sketch):
                 raise UsageError("a Sketch is a query of its own, and cannot be one of a list")
+            if isinstance(example, Description) and box is None:
+                return example
             descriptor = as_descriptor(example)
-            if descriptor is None and not isinstance(example, Stored):
+            if descriptor is None and not isinstance(example, Stored | Description):
                 describer = Describer(self.fex, self.embedder() if embeds else None)
                 return describer.one(example, channel_order, box)
             if box is not None:
