@@ -13,8 +13,8 @@ def code(page):
 
 
 @pytest.mark.parametrize("host", ["lancedb", "pgvector", "qdrant", "chroma", "milvus"])
-def test_a_hosts_page(host, host_url, name, tmp_path, monkeypatch, capsys):
-    url, program = host_url(host), code(f"hosts/{host}.md")
+def test_the_example_on_each_host(host, host_url, name, tmp_path, monkeypatch, capsys):
+    url, program = host_url(host), code("hosts/README.md") + code(f"hosts/{host}.md")
     monkeypatch.chdir(tmp_path)
     program = re.sub(r'\w+://[^"]*127\.0\.0\.1[^"]*', url, program)
     program = re.sub(r"(Collection\.open\([^)]*)", rf"\1, collection={name!r}", program)

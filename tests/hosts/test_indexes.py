@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from proxhist_index.conformance.kit import SCHEMA, make_rows, put, unpacked
 from proxhist_plugin.filters import parse_filter
 from proxhist_plugin.registry import find_store
+from proxhist_plugin.store import Batch, Row
 
 QUERY = np.ones(12, np.float32)
 
@@ -97,6 +98,20 @@ def test_lancedb_trains_again_as_it_grows_and_merges_small_files(host_url, monke
     assert "ANNSubIndex" in table.search(QUERY, "summary_vector").explain_plan()
     found = store.shortlist("summary", QUERY, 100, parse_filter({"rare": True}))
     assert [row.id for row, _ in unpacked([found])] == [row.id for row in rows[7::50]]
+
+
+def test_lancedbs_index_keeps_rows_without_terms_under_a_negation(host_url, monkeypatch):
+    monkeypatch.setattr("proxhist_adapters.hosts.lancedb.INDEX_FROM", 300)
+    store, rows = attached(host_url("lancedb")), make_rows(300)
+    put(store, rows)
+    batch = SCHEMA.derive(rows)
+    store.upsert(
+        Batch(
+            [Row(r.id, b"x", {"n": 1} if n < 5 else {}) for n, r in enumerate(rows)], batch.spaces
+        )
+    )
+    store.rows.table.latest.optimize()
+    assert store.count(parse_filter({"n": {"not": 1}})) == 295
 
 
 @given(st.lists(st.integers(0, 2**64 - 1), min_size=3, max_size=3))

@@ -138,6 +138,14 @@ def test_a_job_cut_off_in_mid_batch_completes_when_run_again(relayed, fex, monke
         assert sorted(hit.id for hit in photos.search(ColorQuery("red"), k=100)) == ids
 
 
+def test_chroma_searches_on_after_half_a_removal(host_url, name):
+    with Collection.open(host_url("chroma"), collection=name) as photos:
+        photos.add([photo(n) for n in range(3)], ids=list("abc"), metadata=[{"n": 1}] * 3)
+        photos.store.rows.table.spaces["summary"].delete(["a"])
+        assert {hit.id for hit in photos.search(photo(0), where={"n": 1})} == {"b", "c"}
+        assert photos.delete(["a"]) == 1
+
+
 def test_postgresql_is_reached_again_after_it_ends_our_connections(host_url, name):
     url = host_url("pgvector")
     import psycopg

@@ -68,6 +68,18 @@ def test_milvus_learns_a_cap_on_results_and_pages_within_it(milvus):
     assert asked == [40, 16, 16, 8, 16, 4]
 
 
+def test_milvus_scans_within_a_cap(milvus):
+    def over_the_cap(request):
+        size = max((int(p.value) for p in request.query_params if p.key == "limit"), default=0)
+        return size > 16 and f"(offset+limit) should be in range [1, 16], but got {size}"
+
+    (url, refuse), rows = milvus, make_rows(40)
+    refuse("Query", "QueryResults", 1100, over_the_cap)
+    with attached(url) as store:
+        put(store, rows)
+        assert [len(page) for page in store.scan()] == [16, 16, 8]
+
+
 def test_milvus_waits_out_a_rate_limit(milvus, monkeypatch):
     (url, refuse), refusals = milvus, iter(["rate limit exceeded[rate=2.097152e+06]"] * 20)
     refuse("Upsert", "MutationResult", 8, lambda _: next(refusals, None))

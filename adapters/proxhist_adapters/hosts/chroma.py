@@ -17,7 +17,7 @@ import chromadb
 import filelock
 import numpy as np
 from chromadb.config import Settings
-from chromadb.errors import ChromaError, NotFoundError
+from chromadb.errors import ChromaError, InternalError, NotFoundError
 
 from proxhist_adapters.hosts.address import Address
 from proxhist_adapters.hosts.columns import (
@@ -230,9 +230,7 @@ class ChromaTable(Table):
             return [key for key in near if key in kept][:size]
         keys, best = self._matching(where), []
         for start in range(0, len(keys), _IDS_A_PAGE):
-            among = keys[start : start + _IDS_A_PAGE]
-            found = collection.query([vector], ids=among, n_results=size, include=["distances"])
-            best += zip(found["distances"][0], found["ids"][0], strict=True)
+            best += _nearest_among(collection, vector, size, keys[start : start + _IDS_A_PAGE])
         return [key for _, key in sorted(best)[:size]]
 
     def _matching(self, where: Predicate | None) -> list[str]:
@@ -271,6 +269,20 @@ class ChromaTable(Table):
             for key, metadata in zip(old["ids"], old["metadatas"], strict=True)
         }
         return [gone.get(key, {}) | row for key, row in zip(columns["id"], rows, strict=True)]
+
+
+def _nearest_among(collection: Any, vector: Floats, size: int, keys: list[str]) -> list[Any]:
+    """Distances and keys. A key that a removal has just taken from this space fails the query."""
+    while keys:
+        try:
+            found = collection.query([vector], ids=keys, n_results=size, include=["distances"])
+            return list(zip(found["distances"][0], found["ids"][0], strict=True))
+        except InternalError:
+            present = collection.get(keys, include=[])["ids"]
+            if len(present) == len(keys):
+                raise
+            keys = present
+    return []
 
 
 def _metadatas(columns: Columns) -> list[dict[str, Any]]:

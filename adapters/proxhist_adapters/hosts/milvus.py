@@ -11,6 +11,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -164,12 +165,14 @@ class MilvusTable(Table):
 
     def pages(self, where: Predicate | None, names: Sequence[str]) -> Iterator[Columns]:
         options = {"filter": _expression(where), "output_fields": list(names), **_READ}
-        pages = self._client.query_iterator(self.name, PAGE, **options)
+        size = min(PAGE, self.most_results)
         try:
-            while page := pages.next():
-                yield _columns(page, names)
-        finally:
-            pages.close()
+            with closing(self._client.query_iterator(self.name, size, **options)) as pages:
+                while page := pages.next():
+                    yield _columns(page, names)
+        except MilvusException as error:
+            self._learn_cap(error, size)  # which refuses the first page, or none
+            yield from self.pages(where, names)
 
     def nearest(
         self, space: str, vector: Floats, size: int, where: Predicate | None, names: Sequence[str]
@@ -189,14 +192,18 @@ class MilvusTable(Table):
                     **_READ,
                 )
             except MilvusException as error:
-                cap = re.search(rf"range \[1, (\d+)\], but got {size}\b", error.message)
-                if not cap:
-                    raise
-                self.most_results = int(cap[1])
+                self._learn_cap(error, size)
                 return self.nearest(space, vector, size, where, names)
             if len(hits) == size or not where:
                 break
         return _columns((hit["entity"] | {"id": hit["id"]} for hit in hits), names)
+
+    def _learn_cap(self, error: MilvusException, asked: int) -> None:
+        """A service tells its cap on results only by refusing more. Any other error is raised."""
+        cap = re.search(rf"should be in range \[1, (\d+)\], but got {asked}\b", error.message)
+        if not cap:
+            raise error
+        self.most_results = int(cap[1])
 
 
 def _throttled(write: Callable[..., object], *arguments: Any, **options: Any) -> None:
