@@ -27,6 +27,8 @@ def test_links_lead_somewhere(page):
     [
         ("README.md", "coffee 0.", "rocket"),
         ("docs/python.md", "coffee 0.0", "astronaut"),
+        ("docs/sketches.md", "rocket", "rocket"),
+        ("docs/hybrid.md", "cup {", "rocket"),
         ("docs/color-search.md", "rocket", "[("),
         ("docs/duplicates.md", "[['coffee', 'turned']]", "[["),
     ],

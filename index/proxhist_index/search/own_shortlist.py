@@ -58,9 +58,9 @@ def rerank(
     A similarity counts as its negative, and a missing descriptor as average, z = 0. Equal scores
     keep the host's order. By default the extractor is the one that made the descriptors.
 
-    With `colors`, our distance is that of the subject from those colors, and the kind of thing
-    comes from the host's distances, or else from the example. A candidate that lacks those colors,
-    or shows an excluded one, is left out.
+    A candidate that shows an excluded color comes last, at an infinite distance. With `colors`,
+    our distance is that of the subject from those colors, the kind of thing comes from the host's
+    distances or else from the example, and a candidate without those colors is left out.
     """
     candidates = [_parse(index, data) for index, data in enumerate(descriptors)]
     host = _host_distances(distances, similarities, len(candidates))
@@ -83,6 +83,7 @@ def rerank(
         ours, trios = mix.distances(records), [trio for trio, _ in mix.details(records)]
         found = dict(zip(present.tolist(), zip(ours.tolist(), trios, strict=True), strict=True))
         kept[present] = ours < np.inf
+        scores[~kept] = np.inf
         present, ours = present[ours < np.inf], ours[ours < np.inf]
         scores[present] = ours if host is None else color_weight * _standard_scores(ours)
     if host is not None:
@@ -90,7 +91,7 @@ def rerank(
     order = np.argsort(scores, kind="stable")
     return [
         Ranked(index, float(scores[index]), *found.get(index, (None, None)))
-        for index in order[kept[order]].tolist()
+        for index in (order[kept[order]] if colors else order).tolist()
     ]
 
 
