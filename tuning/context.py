@@ -19,9 +19,12 @@ SETS = (("ukbench", 250, 500), ("corel5k", 10, 120), ("objects", 30, 120), ("flo
 RESCANS = ("113", "384")  # of corel5k: corel1k has these classes too
 CHANGES = {
     "neighbors": (4, 6, 8, 10, 12),
-    "damping": (0.7, 0.8, 0.9, 0.95),
-    "sharpness": (1.0, 2.0, 3.0, 5.0),
-    "one_sided": (0.0, 0.1, 0.3, 1.0),
+    "closest": (2, 3, 5, 8),
+    "sharpness": (1.0, 1.5, 2.0, 3.0),
+    "query_sharpness": (1.5, 3.0, 6.0),
+    "one_sided": (0.1, 0.3, 1.0),
+    "damping": (0.7, 0.85, 0.92),
+    "modesty": (0.0, 0.25, 0.5),
 }
 
 

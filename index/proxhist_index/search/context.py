@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from proxhist_plugin.extractor import Floats, Records
 
 CONTEXT_SIZE = 300  # rows
+_SAME = 1e-4  # a row this near is the query itself, and stays first
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,13 @@ class Diffusion:
 
     candidates: int = 16  # of a row's neighbors by their vectors, which are then scored exactly
     neighbors: int = 8  # that it is linked to
-    damping: float = 0.85  # the share of likeness that a row passes on
-    sharpness: float = 3.0  # of a link's fall with distance, against the two rows' usual distances
+    closest: int = 3  # whose mean distance is its usual one
+    sharpness: float = 1.5  # of a link's fall with distance, against the two rows' usual distances
+    query_sharpness: float = 3.0  # the same, of the likeness that a row starts with
     one_sided: float = 0.3  # what a link counts if only one of its rows chose the other
-    steps: int = 30
+    damping: float = 0.85  # the share of likeness that a row passes on
+    modesty: float = 0.25  # the power of its links' sum by which a row's likeness is divided
+    steps: int = 20
 
 
 @runtime_checkable
@@ -77,17 +81,18 @@ def diffuse(
     rows, links = len(from_query), min(setting.neighbors, others.shape[1])
     nearest = np.argsort(distances, axis=1, stable=True)[:, :links]
     others, distances = (np.take_along_axis(a, nearest, axis=1) for a in (others, distances))
-    usual = distances.mean(axis=1) + 1e-6
+    usual = distances[:, : setting.closest].mean(axis=1) + 1e-6
     chosen = np.zeros((rows, rows), np.float32)
     strength = np.exp(-setting.sharpness * distances**2 / (usual[:, None] * usual[others]))
     np.put_along_axis(chosen, others, strength, axis=1)
     mutual, either = np.minimum(chosen, chosen.T), np.maximum(chosen, chosen.T)
     graph = mutual + setting.one_sided * (either - mutual)
-    scale = (graph.sum(axis=1) + np.float32(1e-9)) ** -0.5
-    graph *= setting.damping * scale * scale[:, None]
+    linked = graph.sum(axis=1) + np.float32(1e-9)
+    graph *= setting.damping * linked**-0.5 * linked[:, None] ** -0.5
 
-    own = from_query[:links].mean() + 1e-6
-    likeness = start = np.exp(-setting.sharpness * from_query**2 / (own * usual))
+    own = from_query[int(from_query[0] <= _SAME) :][: setting.closest].mean() + 1e-6
+    likeness = start = np.exp(-setting.query_sharpness * from_query**2 / (own * usual))
     for _ in range(setting.steps):
         likeness = start + np.vecdot(graph, likeness)
-    return np.argsort(-np.where(from_query > 1e-4, likeness, np.inf), stable=True)
+    likeness = np.where(from_query > _SAME, likeness / linked**setting.modesty, np.inf)
+    return np.argsort(-likeness, stable=True)
