@@ -5,6 +5,7 @@ import unicodedata
 
 import pytest
 
+from proxhist_index.evaluation.labels import read_labels
 from proxhist_index.ingest.metadata.tables import TableFile
 from proxhist_plugin import UsageError
 
@@ -42,6 +43,8 @@ def table(tmp_path):
         PLAIN.replace("true", "TRUE").replace("900", "9.00E+02"),
         PLAIN.replace("1920", '"1,920"').replace("1299.99", '"1,299.99"'),
         "sep=;\n" + GERMAN,
+        GERMAN.replace(";", "\t").encode("utf-16"),
+        GERMAN.replace(";", "\t").replace("1920", "1.920").replace("1299", "1.299"),
         GERMAN.replace("1920", "1.920").replace("1299", "1.299"),
         GERMAN.replace("1920", "1\u00a0920"),
         "".join(json.dumps({"path": key, **values}) + "\n\n" for key, values in ROWS),
@@ -58,6 +61,8 @@ def test_every_way_to_save_a_table_reads_the_same(table, text):
         (["NA", "DE"], ["NA", "DE"], False),
         (["1984", "Emma", "Ulysses"], ["1984", "Emma", "Ulysses"], False),
         (["1", "12345678901234567"], ["1", "12345678901234567"], False),
+        (["12E3", "5E10", "1200"], ["12E3", "5E10", "1200"], False),
+        (["0.5", "1e5", "2e-05", "1.2E4"], [0.5, 100_000, 0.00002, 12_000], False),
         (["1", "2", "about 3"], [1, 2, "about 3"], True),
         (["$1", "$2.50"], ["$1", "$2.50"], True),
         (["Cafe\u0301"], ["Caf\u00e9"], False),
@@ -79,7 +84,11 @@ def test_a_column_has_one_type(table, cells, values, warns):
         ('path,note\na,"open\nb,x\n', "line 2.*quotation mark"),
         ("path;width\na;1.920\n", "line 2, column 'width': '1.920' could be thousands"),
         ('path,width\na,"1,920"\n', "'1,920' could be thousands"),
-        ("path,shop\na,Café\n".encode("cp1252"), "CSV UTF-8"),
+        ('path,sizes,kg\na,"38,40",1.250\n', "line 2, column 'kg': '1.250' could be"),
+        ("path\tsizes\tkg\na\t38,40\t1.250\n", "'1.250' could be"),
+        ("path;a;b;kg\na;1,5;2.5;1.250\n", "'1.250' could be"),
+        ("name,subject\n1.jpg,path\n2.jpg,wood\n", "no column is named"),
+        (b"PK\x03\x04\x14\0\0\0\x81\xff", "not a text file"),
         ('{"path": "a"}\n{"path": \n', "line 2"),
         ('[{"path": "a"}]', "one object a line"),
     ],
@@ -87,6 +96,44 @@ def test_a_column_has_one_type(table, cells, values, warns):
 def test_a_fault_is_named(table, text, message):
     with pytest.raises(UsageError, match=message):
         read_table(table(text))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-8-sig"])
+def test_the_encodings_of_excel(table, encoding):
+    read = TableFile(table("path,shop\r\nä,“Café” 5 €\r\n".encode(encoding)))
+    assert [(row.key, row.values) for row in read] == [("ä", {"shop": "“Café” 5 €"})]
+    assert len(read.warnings) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize("subject", ["path", "File", "filename"])
+@pytest.mark.parametrize("ending", [".jpg", ""])
+@pytest.mark.parametrize("title", ["", "Image,Spring\n\n", "File,export.csv\n"])
+def test_no_value_or_title_is_taken_for_the_header(table, subject, ending, title):
+    text = f"{title}filename,subject\na{ending},wood\nb{ending},{subject}\nc{ending},sea\n"
+    assert [values["subject"] for _, values in read_table(table(text))] == ["wood", subject, "sea"]
+
+
+def test_evaluation_labels_may_be_named_like_the_key_column(table, tmp_path):
+    labels, _ = read_labels(table("filename,label\na.jpg,path\nb.jpg,file\n"))
+    assert labels == {f"{tmp_path}/a.jpg": "path", f"{tmp_path}/b.jpg": "file"}
+
+
+@pytest.mark.parametrize(
+    ("named", "current", "name"),
+    [
+        (["shopB"], ".", "photos/shopB/t.csv"),
+        (["shopB"], "shopA", "t.csv"),
+        (["."], "shopA", "photos/shopB/t.csv"),
+        (["shopA", "shopB"], ".", "photos/shopB/t.csv"),
+    ],
+)
+def test_one_shops_table_never_reaches_another(library, table, monkeypatch, named, current, name):
+    library.fill("shopA/1.jpg", "shopB/2.jpg")
+    monkeypatch.chdir(library.root / current)
+    file = table("path,is\n1.jpg,B1\n2.jpg,B2\n", name)
+    library.index([library.root / folder for folder in named], metadata=file)
+    assert library.labels() == {"shopA/1.jpg": "shopA/1.jpg", "shopB/2.jpg": "B2"}
+    assert [each.path for each in library.report.unmatched] == ["1.jpg"]
 
 
 def test_a_table_applies_to_unchanged_files_and_merges(library, table):

@@ -17,10 +17,11 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}  # by decimal mark
 _CODE = re.compile(r"0\d+|\d{16,}")  # a number would lose its zeros, or its last digits
+_BARE_EXPONENT = re.compile(r"\d+[eE]\d+")  # programs write 12000 as 1.2E4 or 12E+3, never as 12E3
 _WITH_UNIT = re.compile(r"-?[$€£¥]\s?[\d.,]+|-?[\d.,]+(?:\s?[$€£¥%]|\s\w{1,4})")
 _NO_NUMBER = re.compile(r"n/?a|nan|null|none|-|[-+]?inf(?:inity)?|#[a-z/0]+[!?]?", re.IGNORECASE)
 _BOOLEANS = {"true": True, "false": False}
-_NUMERIC = ("whole", ".", ",", "either")
+_NUMERIC = ("whole", ".", ",", "either", "exponent")
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Column:
     name: str
     kinds: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
+    has_grouped_fraction: bool = False  # such as 1.299,99, which nothing but a number looks like
     _decimal: str | None = None  # set if the column is numbers
     _is_boolean: bool = False
 
@@ -37,14 +39,18 @@ class Column:
         if cell:
             kind = _kind(cell)
             self.kinds[kind] += 1
+            self.has_grouped_fraction |= kind in _NUMBERS and "." in cell and "," in cell
             if kind not in self.examples:
                 self.examples[kind] = f"line {line}, column {self.name!r}: {cell[:40]!r}"
 
     @property
     def is_numeric(self) -> bool:
         numbers = sum(self.kinds[kind] for kind in _NUMERIC)
+        has_fractions = any(self.kinds[kind] for kind in (".", ",", "either"))
+        if self.kinds["code"] or (self.kinds["exponent"] and not has_fractions):
+            return False
         others = self.kinds.total() - numbers - self.kinds["missing"]
-        return numbers > 0 and numbers >= others and not self.kinds["code"]
+        return numbers > 0 and numbers >= others
 
     def settle(self, decimal: str) -> str | None:
         """Fix the column's type. Gives a warning if cells that look like amounts stay text."""
@@ -76,21 +82,27 @@ def decimal_mark(columns: Sequence[Column], delimiter: str) -> str:
     """The mark that the file's numbers show. `ValueError` if 1,920 could be 1.92 or 1920."""
     numeric = [column for column in columns if column.is_numeric]
     points, commas = (sum(column.kinds[mark] for column in numeric) for mark in ".,")
-    if points or commas:
-        return "." if points >= commas else ","
+    decimal = "." if points >= commas else ","
+    # In another column, 38,40 may be two sizes. It shows a decimal comma only between semicolons.
+    is_amount = delimiter == ";" or any(column.has_grouped_fraction for column in numeric)
+    is_shown = not (points and commas) and bool(points or (commas and is_amount))
     for column in numeric:
         example = column.examples.get("either", "")
-        if example and (delimiter == ";" or "," in example.rpartition(":")[2]):
+        own = {mark for mark in _NUMBERS if column.kinds[mark]}
+        is_plain = not (commas or delimiter == ";" or "," in example.rpartition(":")[2])
+        if example and not (own == {decimal} if own else is_shown or is_plain):
             raise ValueError(
                 f"{example} could be thousands or a fraction; "
                 "save it without thousands separators, or with a fourth decimal"
             )
-    return "."
+    return decimal
 
 
 def _kind(cell: str) -> str:
     if _CODE.fullmatch(cell):
         return "code"
+    if _BARE_EXPONENT.fullmatch(cell):
+        return "exponent"
     marks = [mark for mark, pattern in _NUMBERS.items() if pattern.fullmatch(cell)]
     if len(marks) == 2:
         return "either" if "." in cell or "," in cell else "whole"

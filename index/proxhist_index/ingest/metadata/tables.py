@@ -1,4 +1,4 @@
-"""Tables with a key column: CSV as spreadsheets save it, and JSON Lines. Both are streamed."""
+"""Tables with a key column: CSV as spreadsheets save it, and JSON Lines."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -19,6 +19,10 @@ PATH_COLUMNS = ("path", "filepath", "sourcefile", "file", "filename", "image_pat
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
+_FILE_NAME = re.compile(
+    r"://|\.(jpe?g|png|webp|gif|tiff?|bmp|hei[cf]|avif|jxl|psd|dng|cr[23]|nef|arw|csv|xlsx?)\s*$",
+    re.IGNORECASE,
+)
 
 
 class TableRow(NamedTuple):
@@ -46,18 +50,27 @@ class TableFile:
 
     def __iter__(self) -> Iterator[TableRow]:
         try:
-            with self.path.open(encoding="utf-8-sig") as opened:
-                file = opened if opened.seekable() else io.StringIO(opened.read())
-                is_json = re.match(r"\s*(\[\s*)?\{", file.read(4096))
-                file.seek(0)
-                if is_json or self.path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-                    yield from self._json_rows(file)
-                else:
-                    yield from self._csv_rows(file)
-        except UnicodeDecodeError as error:
-            raise UsageError(f'{self.path} is not UTF-8 text: save it as "CSV UTF-8"') from error
+            file = self._text_file()
+            start = file.read(4096)
+            file.seek(0)
+            if "\0" in start:
+                raise ValueError('this is not a text file: save the table as "CSV UTF-8"')
+            is_json = re.match(r"\s*(\[\s*)?\{", start)
+            if is_json or self.path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+                yield from self._json_rows(file)
+            else:
+                yield from self._csv_rows(file)
         except ValueError as error:
             raise UsageError(f"{self.path}: {error}") from error
+
+    def _text_file(self) -> IO[str]:
+        from bs4 import UnicodeDammit  # slow to import, and most runs have no table
+
+        data = self.path.read_bytes() or b"\n"
+        read = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+        if not (encoding := read.original_encoding or "").startswith("utf"):
+            self.warnings.append(f"{self.path} is not UTF-8, and was read as {encoding}")
+        return io.TextIOWrapper(io.BytesIO((read.unicode_markup or "").encode()), "utf-8")
 
     def _key_among(self, names: Sequence[str]) -> tuple[int, int] | None:
         """The rank and the position of the best key column."""
@@ -98,7 +111,7 @@ class TableFile:
                 column.see(cells[n], line)
         decimal = decimal_mark(list(typed.values()), delimiter)
         warnings = [column.settle(decimal) for column in typed.values()]
-        self.warnings = [f"{self.path}: {warning}" for warning in warnings if warning]
+        self.warnings += [f"{self.path}: {warning}" for warning in warnings if warning]
         for line, cells in _records(file, above, delimiter, len(names)):
             values = {
                 column.name: column.read(cells[n])
@@ -109,15 +122,21 @@ class TableFile:
             yield TableRow(line, cells[key], values)
 
     def _header(self, file: IO[str]) -> tuple[int, str, list[str], int]:
-        """The header is the line that names the key column, whatever titles stand above it."""
+        """The header names the key column, but so may a title above it or a value below it.
+
+        Unlike those it holds no file's name, and none is wider. Of equals, it is the first one
+        that no blank line sets apart.
+        """
         lines, options = list(islice(file, _LINES_ABOVE_HEADER)), []
-        for number, text in enumerate(lines):
+        for number, (text, below) in enumerate(zip_longest(lines, lines[1:], fillvalue="")):
             for delimiter in _DELIMITERS:
                 cells = next(
                     csv.reader([text[:100_000]], delimiter=delimiter, skipinitialspace=True)
                 )
-                if found := self._key_among(cells):
-                    options.append((found[0], -sum(map(bool, cells)), number, delimiter, found[1]))
+                if (found := self._key_among(cells)) and not any(map(_FILE_NAME.search, cells)):
+                    width = max(n for n, cell in enumerate(cells) if cell.strip())
+                    is_apart = not below.strip().strip(delimiter)
+                    options.append((-width, is_apart, number, delimiter, found[1]))
         if not options:
             first = next((text.strip() for text in lines if text.strip()), None)
             raise ValueError(self._no_key(first) if first else "the table is empty")

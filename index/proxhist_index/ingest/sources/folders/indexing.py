@@ -47,7 +47,7 @@ def index_paths(
     listing, table = list_paths(named, patterns, run.store.location), None
     if metadata is not None:
         file = TableFile(metadata, [metadata_key] if metadata_key else PATH_COLUMNS)
-        table = MatchedTable(file, listing.files.keys() | texts.keys(), listing.roots)
+        table = MatchedTable(file, listing, texts.keys())
     run.report.skipped += listing.skipped
     if run.store.read_notes([MOVING]):
         _finish_moves(run, listing, texts)
