@@ -70,6 +70,11 @@ def test_options_reach_the_run(library, run, tmp_path):
         (["index", "nowhere"], 1, "nowhere: no such file"),
         (["index", ".", "--metadata", "none.csv"], 1, "none.csv: no such file"),
         (["index", ".", "--manifest", "m.csv"], 2, "goes without"),
+        (["index", ".", "--extractor", "a", "--extractor", "b"], 2, "--extractor: takes one"),
+        (["index", ".", "--metadata=a", "--metadata=b"], 2, "--metadata: takes one"),
+        (["search", "a.jpg", "-k", "10", "-k", "2"], 2, "takes one"),
+        (["remove", "a", "--db", "other.db"], 2, "--db: takes one"),
+        (["remove", "a", "--db", "new.db"], 1, "there is no collection"),
         (["remove", "a"], 1, "there is no collection"),
     ],
 )

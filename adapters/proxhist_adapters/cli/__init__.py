@@ -20,7 +20,20 @@ from proxhist_adapters.common.text import printable
 _INTERRUPTED, _READER_LEFT = 130, 141
 
 
+class _OneValue(argparse.Action):
+    """In place of argparse's "store", with which the last of two values would win in silence."""
+
+    def __call__(self, _: Any, args: argparse.Namespace, value: Any, flag: Any = None) -> None:
+        if vars(args).setdefault("_given", {}).setdefault(self.dest, value) != value:
+            raise argparse.ArgumentError(self, "takes one value, and was given two")
+        setattr(args, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _OneValue)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {printable(message)} (see {self.prog} --help)\n")
 
