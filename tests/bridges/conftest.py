@@ -56,7 +56,7 @@ class S3:
     def __init__(self, app):
         self.app = app
         self.requests = Counter()
-        self.spoil = lambda kind, path: None  # gives a status, "cut" or None
+        self.spoil = lambda kind, path: None  # gives a status, (status, S3's code), "cut" or None
 
     def __call__(self, environ, start_response):
         path = environ["PATH_INFO"]
@@ -67,8 +67,11 @@ class S3:
             return self.app(environ, start_response)
         if fault == "cut":
             return [b"".join(self.app(environ, start_response))[:100]]
-        start_response(fault, [("Content-Length", "0")])
-        return []
+        status, code = fault if isinstance(fault, tuple) else (fault, None)
+        error = f"<Error><Code>{code}</Code><Message>{code}</Message></Error>"
+        body = error.encode() if code and kind != "HEAD" else b""
+        start_response(status, [("Content-Length", str(len(body)))])
+        return [body]
 
     def put(self, key, data):
         self.client.put_object(Bucket=self.bucket, Key=key, Body=data)

@@ -121,7 +121,16 @@ def test_objects_are_fetched_many_at_a_time_even_with_one_worker(s3, run):
     assert run("uri", *uris, workers=1) == ((16, 0, 0), {})
 
 
-@pytest.mark.parametrize("fault", ["500 Oops", "503 Slow Down", "429 Too Many Requests", "cut"])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "500 Oops",
+        "503 Slow Down",
+        "429 Too Many Requests",
+        "cut",
+        ("400 Bad Request", "ThrottlingException"),
+    ],
+)
 def test_a_failed_fetch_is_retried(s3, run, shop, descriptors, fault):
     uri = s3.put("a", png(3))
     s3.spoil = lambda kind, path: fault if s3.requests["GET"] <= 2 else None
@@ -143,7 +152,7 @@ def test_a_failed_fetch_is_never_a_deletion(s3, run, shop):
     s3.spoil = spoil
     counts, reasons = run("uri", *uris[:4])
     assert (counts, sorted(reasons), reasons[uris[2]]) == ((0, 0, 0), uris[:4], "no such object")
-    assert tries == {"down": 4, "forbidden": 1, "gone": 1, "spoiled": 2}
+    assert tries == {"down": 4, "forbidden": 2, "gone": 1, "spoiled": 2}
     assert shop.get(uris) == before
 
 
@@ -157,6 +166,19 @@ def test_a_bucket_that_is_down_is_given_up_and_a_second_run_completes(s3, run, s
     assert len(shop) == 1 and s3.requests["GET"] < 4 * 40
     s3.spoil = lambda kind, path: None
     assert run(*lines) == ((70, 0, 1), {})
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+@pytest.mark.parametrize(
+    "fault", [("400 Bad Request", "InvalidToken"), ("403 Forbidden", "RequestTimeTooSkewed")]
+)
+def test_what_fails_every_object_alike_fails_the_run(s3, run, fault, is_stored):
+    uri = s3.put("a", png(0))
+    if is_stored:
+        run("uri", uri)
+    s3.spoil = lambda kind, path: fault
+    with pytest.raises(ImageError, match=f"the bucket cannot be read: .*{fault[1]}"):
+        run("uri", uri)
 
 
 def test_a_server_that_refuses_connections(s3, run):

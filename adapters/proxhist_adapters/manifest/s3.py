@@ -2,6 +2,7 @@
 
 import os.path
 import random
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -24,7 +25,11 @@ RETRY_SECONDS = (0.25, 1.0, 4.0)
 GIVE_UP_AFTER = 64  # objects of one bucket that fail in a row
 
 _KEYS_WORTH_A_PAGE = 64  # a page of a listing costs about as much as this many HEAD requests
-_BUCKET_CODES = {"NoSuchBucket", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken"}
+# Errors that every object of a bucket gets alike.
+_BUCKET_CODES = {"NoSuchBucket", "InvalidAccessKeyId", "SignatureDoesNotMatch", "AllAccessDisabled"}
+_BUCKET_CODES |= {"ExpiredToken", "InvalidToken", "TokenRefreshRequired", "RequestTimeTooSkewed"}
+# Errors that botocore would retry, though their status may be 400. KMS throttles with one.
+_PASSING_CODE = re.compile(r"Throttl|LimitExceeded|SlowDown|RequestTimeout|PriorRequest")
 
 
 class Objects:
@@ -56,7 +61,15 @@ class Objects:
 
     def etag(self, uri: str) -> str:
         def head(bucket: str, key: str) -> str:
-            return self._fs.call_s3("head_object", Bucket=bucket, Key=key)["ETag"]
+            try:
+                return self._fs.call_s3("head_object", Bucket=bucket, Key=key)["ETag"]
+            except OSError as error:
+                if _code(error) not in ("400", "403"):
+                    raise
+            # The answer to HEAD has no body to say whether the object or the credentials are bad.
+            response = self._fs.call_s3("get_object", Bucket=bucket, Key=key, Range="bytes=0-0")
+            self._fs.loop.call_soon_threadsafe(response["Body"].close)
+            return response["ETag"]
 
         return self._retrying(uri, head)
 
@@ -132,5 +145,5 @@ def _is_about_the_object(error: Exception) -> bool:
     """Whether asking again for this object would get the same refusal, and for others would not."""
     status = _answer(error).get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
     refused = 400 <= status < 500 and status != 429
-    lasting = _code(error) not in {*_BUCKET_CODES, "RequestTimeout"}
+    lasting = _code(error) not in _BUCKET_CODES and not _PASSING_CODE.search(_code(error) or "")
     return isinstance(error, ParamValidationError) or (refused and lasting)
