@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from proxhist_index import remove_paths
-from proxhist_index.ingest.sources.folders import indexing
+from proxhist_index.ingest.sources.folders import indexing, listing
 from proxhist_plugin import UsageError
 
 
@@ -21,11 +21,11 @@ def mount(library, monkeypatch):
     mounted, list_paths = [], indexing.list_paths
 
     def listed(*arguments):
-        listing, top = list_paths(*arguments), str(library.root / "disk")
+        seen, top = list_paths(*arguments), str(library.root / "disk")
         if mounted[-1]:
-            folder = listing.folders[top]
-            listing.folders[top] = dataclasses.replace(folder, disk=mounted[-1], is_mount=True)
-        return listing
+            folder = seen.folders[top]
+            seen.folders[top] = dataclasses.replace(folder, disk=mounted[-1], is_mount=True)
+        return seen
 
     monkeypatch.setattr(indexing, "list_paths", listed)
     return mounted.append
@@ -80,6 +80,31 @@ def test_an_unmounted_disk_removes_nothing(library, mount, now):
     for _ in range(2):
         assert "removed" not in library.index()
         assert kept(library)["disk"].endswith("2 rows stay")
+
+
+@pytest.mark.parametrize("named", ["disk/photos", "disk/photos/a"])
+@pytest.mark.parametrize("now", ["a bare mount point", "a stray file", "no mount point"])
+def test_a_disk_of_which_only_a_part_was_indexed_keeps_its_rows(library, monkeypatch, named, now):
+    library.put("disk/photos/a", 1)
+    library.put("b", 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(listing._Walker, "_disk", lambda *_: 7)
+        library.index(library.root / named)
+    shutil.rmtree(library.root / "disk")
+    if now == "a bare mount point":
+        (library.root / "disk").mkdir()
+    elif now == "a stray file":
+        library.put("disk/stray", 3)
+    for _ in range(2):
+        assert "removed" not in library.index()
+        assert library.report.kept[0].reason.endswith("not mounted; 1 row stays")
+
+
+def test_a_deleted_folder_that_was_indexed_by_itself_loses_its_rows(library):
+    library.index(library.put("x/y/a", 1).parent)
+    library.put("b", 2)
+    shutil.rmtree(library.root / "x")
+    assert library.index() == {"added": 1, "removed": 1}
 
 
 def test_a_disk_that_was_copied_to_another_is_followed(library, mount):

@@ -12,6 +12,7 @@ from proxhist_index.ingest.notes import Notes, key_of
 from proxhist_index.ingest.report import Skipped
 from proxhist_index.ingest.sources.folders.listing import Listing
 from proxhist_index.ingest.stamps import PINNED, Stamp
+from proxhist_plugin.filters import Metadata
 
 
 class Absence:
@@ -40,7 +41,8 @@ class Absence:
 
     def remember_folders(self) -> None:
         """Note each folder's disk, so that a later run can tell when it is not mounted."""
-        for path, folder in self._listing.folders.items():
+        unnoted = {p: f for p, f in self._listing.parents.items() if not self._note(p)}
+        for path, folder in (unnoted | self._listing.folders).items():
             if not self._is_doubted(path):
                 note = {"disk": str(folder.disk), "inode": str(folder.inode)}
                 self._notes.set(key_of("folder", path), {**note, "mount": folder.is_mount})
@@ -82,16 +84,25 @@ class Absence:
         now, is_root = self._listing.folders.get(place), place in self._listing.roots
         if now and now.is_empty and is_root:
             return "empty, perhaps not mounted"
-        if not (then := self._notes.get(key_of("folder", place))):
-            return None
+        if not (then := self._note(place)):  # only what lies below it has been indexed
+            return "empty, perhaps not mounted" if now and now.is_empty else None
         if not now:
-            return "a disk that is not mounted" if then["mount"] else None
+            is_away = then["mount"] or then["disk"] != self._disk_around(place)
+            return "on a disk that is not mounted" if is_away else None
         other_disk = then["disk"] != str(now.disk)
         if now.is_empty and (other_disk or then["inode"] != str(now.inode)):
             return "empty, and not the folder that was indexed, perhaps not mounted"
         if other_disk and (then["mount"] or is_root) and self._found_less_missing[place] < 0:
             return "on another disk than it was, and most of its files are not there"
         return None
+
+    def _note(self, folder: str) -> Metadata | None:
+        return self._notes.get(key_of("folder", folder))
+
+    def _disk_around(self, place: str) -> str:
+        """The disk of the nearest folder that is still there, as it was when last noted."""
+        path = next(path for path in _upward(place) if path in self._listing.folders)
+        return note["disk"] if (note := self._note(path)) else str(self._listing.folders[path].disk)
 
     @cached_property
     def _found_less_missing(self) -> Counter[str]:

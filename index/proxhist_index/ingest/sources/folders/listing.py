@@ -44,6 +44,7 @@ class Listing:
     folders: dict[str, Folder] = field(default_factory=dict)
     unseen: dict[str, str] = field(default_factory=dict)  # why each was not seen into
     skipped: list[Skipped] = field(default_factory=list)  # those that the user should hear of
+    parents: dict[str, Folder] = field(default_factory=dict)  # of the files that were named
     places: dict[tuple[int, int], str] = field(default_factory=dict)  # folders by device and inode
 
 
@@ -131,8 +132,15 @@ class _Walker:
                 self._walk(path, os.stat(os.path.dirname(path)).st_dev)
             else:
                 self._add_file(path, status)
+                self._add_parent(os.path.dirname(path))
         except OSError as error:
             self._skip(path, reason_of(error))
+
+    def _add_parent(self, folder: str) -> None:
+        if folder not in self.listing.parents:
+            status, outer = os.stat(folder), os.stat(os.path.dirname(folder))
+            disk, is_mount = self._disk(folder, status.st_dev), status.st_dev != outer.st_dev
+            self.listing.parents[folder] = Folder(disk, status.st_ino, is_mount, False)
 
     def _is_excluded(self, given: PurePath) -> bool:
         places = (place for place in (given, *given.parents) if place.name)
