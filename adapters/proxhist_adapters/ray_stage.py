@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
@@ -9,17 +10,21 @@ from typing import Any
 from proxhist_adapters.hosts.address import parse_address
 from proxhist_adapters.manifest.fetching import Fetcher
 from proxhist_index import Collection
+from proxhist_index.embeddings import own_embedding, plugin_embedding
 from proxhist_index.ingest.describing import describe
 from proxhist_index.ingest.report import IndexReport, Skipped
+from proxhist_index.ingest.run import Run
 from proxhist_index.ingest.sources.archives.contents import header_fields
 from proxhist_index.ingest.sources.archives.transfer import store_pages
 from proxhist_index.ingest.sources.manifests import Manifest, ManifestLine
 from proxhist_index.schema import schema_of
 from proxhist_plugin import (
     CollectionError,
+    Embedder,
     Extractor,
     MissingExtraError,
     UsageError,
+    get_embedder,
     get_extractor,
 )
 from proxhist_plugin.describing import Describer
@@ -43,20 +48,33 @@ def describe_manifest(
     manifest: str | os.PathLike[str],
     extractor: Extractor | None = None,
     storage_options: StorageOptions = None,
+    embedding: str | Embedder | None = None,
 ) -> Any:
     """A lazy `ray.data.Dataset` with a row for each of the manifest's: a descriptor or an error."""
-    fex = extractor or get_extractor()
-    texts = (json.dumps(_storable(line)) for line in Manifest(manifest))
-    blocks = [pa.table({"line": some}) for some in in_batches(texts, ROWS_PER_TASK)]
+    embedder = get_embedder(embedding) if isinstance(embedding, str) else embedding
+    return _described(Manifest(manifest), extractor or get_extractor(), embedder, storage_options)
+
+
+def _described(
+    manifest: Manifest, fex: Extractor, embedder: Embedder | None, storage_options: StorageOptions
+) -> Any:
+    lines = (pickle.dumps(_storable(line)) for line in manifest)
+    blocks = [pa.table({"line": some}) for some in in_batches(lines, ROWS_PER_TASK)]
     if not blocks:
-        raise UsageError(f"{manifest} lists no pictures")
-    header = json.dumps(header_fields(schema_of(fex).header))
+        raise UsageError(f"{manifest.table.path} lists no pictures")
+    embedding = own_embedding(manifest.dimension) if manifest.dimension else None
+    if embedder and embedding:
+        raise UsageError(
+            f"{manifest.table.path} has embeddings, so {embedder.name} cannot make any"
+        )
+    embedding = plugin_embedding(embedder) if embedder else embedding
+    header = json.dumps(header_fields(schema_of(fex, embedding).header))
 
     def described(block: Any) -> Any:
-        describer = Describer(fex)
-        jobs = [ManifestLine(*json.loads(text)).job() for text in block["line"].to_pylist()]
+        describer = Describer(fex, embedder)
+        jobs = [pickle.loads(data).job() for data in block["line"].to_pylist()]
         for group in in_batches(Fetcher(1, storage_options).download(jobs), describer.batch_size):
-            describe(describer, "rgb", group)
+            describe(describer, group)
         return table_of(jobs, header)
 
     return ray.data.from_blocks(blocks).map_batches(described, batch_format="pyarrow")
@@ -67,6 +85,7 @@ def to_parquet(
     folder: str | os.PathLike[str],
     extractor: Extractor | None = None,
     storage_options: StorageOptions = None,
+    embedding: str | Embedder | None = None,
 ) -> None:
     """Describe the pictures into a new folder, which `proxhist import` reads.
 
@@ -75,7 +94,7 @@ def to_parquet(
     filesystem, folder = locate(os.fspath(folder), storage_options)
     if filesystem.get_file_info(FileSelector(folder, allow_not_found=True)):
         raise UsageError(f"{folder} exists and is not empty: the rows of two runs would mix")
-    dataset = describe_manifest(manifest, extractor, storage_options)
+    dataset = describe_manifest(manifest, extractor, storage_options, embedding)
     dataset.write_parquet(folder, filesystem=filesystem, write_page_checksum=True)
 
 
@@ -84,15 +103,19 @@ def to_collection(
     db: Any,
     extractor: Extractor | None = None,
     storage_options: StorageOptions = None,
+    embedding: str | Embedder | None = None,
 ) -> IndexReport:
     """Describe the pictures into whatever `Collection.open` takes.
 
     The workers write to a server themselves. To a folder or through a client, this process does.
     Every write is an upsert by id, so a task that is retried stores no row twice.
     """
-    with Collection.open(db, extractor=extractor) as collection:
+    with Collection.open(db, extractor=extractor, embedding=embedding) as collection:
         fex = extractor or collection.extractor
-        dataset = describe_manifest(manifest, fex, storage_options)
+        lines = Manifest(manifest, Run(collection).own_dimension)
+        dataset = _described(lines, fex, collection.embedder(), storage_options)
+        if lines.dimension:
+            collection.use_own_embeddings(lines.dimension)
         if not _is_server(db):
             tables = dataset.iter_batches(batch_size=None, batch_format="pyarrow")
             return store_pages(collection, map(page_of, tables))
@@ -127,6 +150,7 @@ def _total(outcomes: Iterator[dict[str, Any]]) -> IndexReport:
         total.updated += outcome["updated"]
         total.unchanged += outcome["unchanged"]
         total.skipped += [Skipped(**each) for each in outcome["skipped"]]
+        total.dropped_embeddings += outcome["dropped_embeddings"]
     return total
 
 

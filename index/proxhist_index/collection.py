@@ -15,16 +15,14 @@ from proxhist_index.copies.request import DEFAULT_THRESHOLD, CopyRequest, Progre
 from proxhist_index.embeddings import own_embedding, plugin_embedding
 from proxhist_index.ingest.report import AddReport
 from proxhist_index.ingest.run import Run
-from proxhist_index.ingest.sources.given import add_given
+from proxhist_index.ingest.sources.given import add_error, add_given, update_given
+from proxhist_index.ingest.workers import Workers
 from proxhist_index.inputs import (
     Id,
     clean_id,
     clean_ids,
-    clean_metadata,
-    cleaned,
     several_pictures,
     whole_number,
-    zipped,
 )
 from proxhist_index.opening import chosen_extractor
 from proxhist_index.schema import schema_of
@@ -34,7 +32,6 @@ from proxhist_index.search.hits import Hit, Hits
 from proxhist_index.search.queries import Query, QueryReader
 from proxhist_index.search.ranking import Request, find_hits
 from proxhist_plugin import (
-    AddError,
     CollectionError,
     Descriptor,
     DescriptorError,
@@ -201,6 +198,7 @@ class Collection:
         ids: Iterable[Id] | None = None,
         metadata: Iterable[Mapping[str, Any] | None] | None = None,
         *,
+        embeddings: Iterable[Any] | None = None,
         workers: int | None = None,
         channel_order: ChannelOrder = "rgb",
         errors: Literal["raise", "return"] = "raise",
@@ -209,12 +207,14 @@ class Collection:
 
         Without `ids`, a file's id is its absolute path. A picture that cannot be read stops no
         other: the `AddError` at the end names it or, with `errors="return"`, the report does.
+        `metadata` may be a DataFrame. `embeddings` has your own vector, or None, for each picture.
         """
         if errors not in ("raise", "return"):
             raise UsageError(f"errors must be 'raise' or 'return', not {errors!r}")
-        report = add_given(Run(self), images, ids, metadata, workers, channel_order)
+        pool = Workers(run := Run(self), workers, channel_order)
+        report = add_given(run, pool, images, ids, metadata, embeddings)
         if report.failed and errors == "raise":
-            raise AddError(report.failed)
+            raise add_error(report)
         return report
 
     def put(self, rows: Sequence[Row]) -> None:
@@ -223,15 +223,18 @@ class Collection:
         if rows:
             store.upsert(self.schema.derive(rows))
 
-    def update(self, ids: Iterable[Id], metadata: Iterable[Mapping[str, Any] | None]) -> None:
-        """Replace these rows' metadata, reading no picture. With an unknown id, nothing changes."""
-        store, keys = self.writable_store(), list(cleaned(ids, "ids", clean_id))
-        values = list(cleaned(metadata, "metadata", clean_metadata))
-        latest = {row["ids"]: row["metadata"] for row in zipped({"ids": keys, "metadata": values})}
-        keys = list(latest)
-        for start in range(0, len(keys), 1024):
-            self._rows(keys[start : start + 1024])
-        store.update(keys, metadata=list(latest.values()))
+    def update(
+        self,
+        ids: Iterable[Id],
+        metadata: Iterable[Mapping[str, Any] | None] | None = None,
+        *,
+        embeddings: Iterable[Any] | None = None,
+    ) -> None:
+        """Replace these rows' metadata, your own vectors, or both, reading no picture.
+
+        With an unknown id, nothing changes.
+        """
+        update_given(Run(self), ids, metadata, embeddings)
 
     def delete(self, ids: Iterable[Id]) -> int:
         """Remove these rows and say how many there were. No file is touched."""

@@ -4,16 +4,19 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from datetime import date, time
+from decimal import Decimal
 from itertools import starmap, zip_longest
 from numbers import Integral
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
 from proxhist_plugin import UsageError
 from proxhist_plugin.filters import Metadata
 
-Id = str | int | os.PathLike[str]
+Id = str | int | UUID | os.PathLike[str]
 
 MAX_ID_LENGTH = 4096
 MAX_METADATA_BYTES = 1_000_000
@@ -23,9 +26,13 @@ _ENDED = object()
 
 
 def clean_id(given: Any) -> str:
-    """Ids are text. A whole number or a path stands for its text."""
-    if isinstance(given, os.PathLike):
-        given = os.fsdecode(given)
+    """Ids are text. A whole number, a UUID or a path stands for its text."""
+    if type(given) is str and 0 < len(given) <= MAX_ID_LENGTH:
+        return given
+    if isinstance(given, os.PathLike | UUID):
+        given = str(given) if isinstance(given, UUID) else os.fsdecode(given)
+    if isinstance(given, Decimal) and given.is_finite() and given == given.to_integral_value():
+        given = f"{given.to_integral_value():f}"
     if isinstance(given, bool) or not isinstance(given, str | Integral):
         raise UsageError(f"an id is text or a whole number, not {given!r:.60}")
     text = str(given)
@@ -53,8 +60,7 @@ def clean_metadata(given: Any) -> Metadata:
 def _plain(value: Any, key: str, depth: int) -> Any:
     if type(value) in (str, int, bool):  # nearly always, and far quicker than the checks below
         return value
-    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind not in "mM":
-        value = value.tolist()
+    value = _converted(value)
     if isinstance(value, float) and not math.isfinite(value):
         raise UsageError(f"the metadata {key!r} is {value}, which JSON lacks: use None")
     if value is None or isinstance(value, str | int | float):
@@ -72,6 +78,38 @@ def _plain(value: Any, key: str, depth: int) -> Any:
     return {name: _plain(element, name, depth + 1) for name, element in value.items()}
 
 
+def _converted(value: Any) -> Any:
+    """numpy's values, dates, UUIDs and Decimals as JSON's nearest type."""
+    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind != "m":
+        is_fine = value.dtype.kind == "M" and np.datetime_data(value.dtype)[0] == "ns"
+        value = (value.astype("M8[us]") if is_fine else value).tolist()  # or it would be a number
+    if isinstance(value, date | time):
+        return value.isoformat() if value == value else None  # pandas' NaT is a date too
+    if isinstance(value, Decimal):
+        is_whole = (
+            value.is_finite() and value == value.to_integral_value() and value.adjusted() < 40
+        )
+        return int(value) if is_whole else math.nan if value.is_nan() else float(value)
+    return str(value) if isinstance(value, UUID) else value
+
+
+def records(given: Any) -> Any:
+    """A table of pandas, Polars or Arrow as a dict for each row, without its empty cells."""
+    if hasattr(given, "notna") and hasattr(given, "columns"):
+        rows = given.astype(object).where(given.notna(), None).to_dict("records")
+    elif hasattr(given, "to_dicts") or (
+        hasattr(given, "column_names") and hasattr(given, "to_pylist")
+    ):
+        rows = given.to_dicts() if hasattr(given, "to_dicts") else given.to_pylist()
+    else:
+        return given
+    return [{key: cell for key, cell in row.items() if not _is_empty(cell)} for row in rows]
+
+
+def _is_empty(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
 def several(given: Any, what: str, *, ordered: bool = False) -> Any:
     """`given`, unless it is one thing where a list of them belongs, as a string is."""
     if isinstance(given, str | bytes | bytearray | Mapping) or not isinstance(given, Iterable):
@@ -83,7 +121,7 @@ def several(given: Any, what: str, *, ordered: bool = False) -> Any:
 
 def several_pictures(given: Any, what: str, *, ordered: bool = False) -> Any:
     """As `several`. One picture's array and one open file can be iterated too."""
-    shape: tuple[int, ...] = given.shape if isinstance(given, np.ndarray) else ()
+    shape: tuple[int, ...] = getattr(given, "shape", ()) if hasattr(given, "__array__") else ()
     if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4) or hasattr(given, "read"):
         raise UsageError(f"{what} must be a list, not one picture: wrap it in [ ]")
     return several(given, what, ordered=ordered)

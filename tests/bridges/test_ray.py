@@ -9,12 +9,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from uuid import uuid4
 
+import numpy as np
 import pytest
 
 from bridges.ray_cluster import two_nodes
 from proxhist_adapters.manifest import index_manifest
 from proxhist_index import Collection, import_collection
-from proxhist_plugin import CollectionError, UsageError
+from proxhist_index.ingest.run import Run
+from proxhist_plugin import CollectionError, Embedder, UsageError
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the 'ray' extra")
 
@@ -64,7 +66,7 @@ def doomed(fex, tmp_path):
                     break
                 time.sleep(0.1)
             if not killed.exists():
-                Collection.put = die_after(Collection.put)
+                Run.save = die_after(Run.save)
                 pyarrow.dataset.write_dataset = die_after(pyarrow.dataset.write_dataset)
             return super().measure_many(pictures, sizes)
 
@@ -117,6 +119,29 @@ def test_from_object_storage_to_object_storage(s3, stage, photos, descriptors):
     options = {"key": "dummy", "secret": "dummy", "endpoint_url": s3.url}
     stage.to_parquet("manifest.csv", f"s3://{s3.bucket}/out", storage_options=options)
     assert_as_one_process("db", import_collection(f"s3://{s3.bucket}/out", "db"), descriptors)
+
+
+def test_a_plugins_embedding_and_facts(stage, photos):
+    class Size(Embedder):
+        name = "size"
+
+        def embed(self, images):
+            return np.array([image.size for image in images], np.float32)
+
+    stage.to_parquet("manifest.csv", "described", embedding=Size())
+    import_collection("described", "imported")
+    with Collection.open("imported") as collection:
+        assert collection.embedding["name"] == "size"
+        found = {(*item.embedding, item.picture["format"]) for item in collection.items()}
+        assert found == {(128, 96, "PNG")}
+
+
+def test_a_manifests_own_embeddings(stage, photos):
+    lines = [json.dumps({"id": n, "uri": photos[n], "embedding": [1, n]}) for n in range(5)]
+    Path("manifest.jsonl").write_text("\n".join(lines))
+    assert stage.to_collection("manifest.jsonl", "db").added == 5
+    with Collection.open("db") as collection:
+        assert collection.get([4])[0].embedding.tolist() == [1, 4]
 
 
 def test_the_examples(stage, example, descriptors, cli):

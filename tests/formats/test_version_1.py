@@ -42,6 +42,13 @@ def test_every_row_and_note_is_there(photos):
     assert "deleted but remembered" in str(photos.store.read_notes())
 
 
+def test_the_parquet_of_a_ray_stage_imports(tmp_path):
+    with Collection.open(tmp_path / "db") as photos:
+        import_collection(STORED / "photos.parquet", photos)
+        assert {item.id: item.metadata for item in photos.items()} == METADATA
+        assert photos.search(FLAG, k=1)[0].id == "flag"
+
+
 def test_it_can_be_searched_and_added_to(photos):
     for id_, picture in PICTURES.items():
         (hit,) = photos.search(picture, k=1)

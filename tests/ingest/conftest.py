@@ -2,6 +2,7 @@ import pytest
 from PIL import Image
 
 from pictures import photo
+from proxhist_adapters.manifest import index_manifest
 from proxhist_index import Collection, index_paths
 from proxhist_index.ingest import describing
 
@@ -36,6 +37,16 @@ class Library:
         self.report = index_paths(self.collection, paths or self.root, **options)
         return self.counts()
 
+    def manifest(self, *lines, **options):
+        """Its paths start at the library's folder."""
+        self.opened.clear()
+        (file := self.root / ".manifest").write_text("\n".join(lines))
+        self.report = index_manifest(self.collection, file, **options)
+        return self.counts()
+
+    def items(self):
+        return {item.id.removeprefix(f"{self.root}/"): item for item in self.collection.items()}
+
     def counts(self):
         names = ("added", "updated", "moved", "unchanged", "removed")
         counts = {name: getattr(self.report, name) for name in names}
@@ -44,8 +55,7 @@ class Library:
         }
 
     def metadata(self):
-        prefix = f"{self.root}/"
-        return {item.id.removeprefix(prefix): item.metadata for item in self.collection.items()}
+        return {name: item.metadata for name, item in self.items().items()}
 
     def labels(self):
         return {name: metadata.get("is") for name, metadata in self.metadata().items()}

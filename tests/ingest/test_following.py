@@ -158,6 +158,34 @@ def test_a_disk_that_comes_back_beside_its_backup_gets_its_metadata_back(library
     assert library.labels() == {"a": "a", f"{tmp_path}/backup/a": "a"}
 
 
+@pytest.mark.parametrize("renames", [1, 12])
+def test_a_disk_gets_its_metadata_back_whatever_became_of_its_backup(library, tmp_path, renames):
+    library.fill("a", "b")
+    backup = shutil.copytree(library.root, tmp_path / "backup")
+    library.root.rename(tmp_path / "unplugged")
+    library.index(backup)
+    for number in range(renames):
+        library.index(backup := backup.rename(tmp_path / f"backup {number}"))
+    library.put(backup / "b", 9)
+    library.index(backup)
+    (tmp_path / "unplugged").rename(library.root)
+    assert library.index() == {"added": 2}
+    assert [library.labels()[name] for name in "ab"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("order", [("index", "manifest"), ("manifest", "index"), ("manifest",)])
+def test_a_folder_and_a_manifest_of_the_same_files_agree(library, order):
+    for seed, name in enumerate("abc"):
+        library.put(name, seed)
+    for way in order:
+        library.index() if way == "index" else library.manifest("uri,is", "a,a", "b,b", "c,c")
+    library.put("a", 9)
+    (library.root / "b").unlink()
+    assert library.index() == {"updated": 1, "removed": 1, "unchanged": 1}
+    assert library.labels() == {"a": "a", "c": "c"}
+    assert (library.manifest("uri,is", "a,a", "c,c"), library.opened) == ({"unchanged": 2}, [])
+
+
 @pytest.mark.parametrize(("name", "seed"), [("a", 0), ("elsewhere/z", 0), ("a", 9)])
 def test_a_removed_rows_metadata_returns_with_its_file(library, name, seed):
     library.fill("a", "b")

@@ -20,7 +20,16 @@ def row_counter(console: Console) -> Iterator[Progress]:
         yield show
 
 
+def dropped_embeddings(report: IndexReport) -> Iterator[str]:
+    if ids := report.dropped_embeddings:
+        more = f" and {len(ids) - 1:,} more" if len(ids) > 1 else ""
+        yield f"dropped your own embedding of {ids[0]}{more}: the picture has changed"
+
+
 def show_transfer(report: IndexReport, console: Console) -> None:
+    for remark in dropped_embeddings(report):
+        console.say(remark)
+
     def lines() -> Iterator[str]:
         yield from (f"skipped {each.path}: {each.reason}" for each in report.skipped)
         yield (

@@ -8,6 +8,7 @@ from proxhist_index import Collection, IndexReport
 from proxhist_index.ingest.pipeline import Progress, ingest
 from proxhist_index.ingest.run import Run
 from proxhist_index.ingest.sources.manifests import Manifest, listed_jobs
+from proxhist_index.ingest.workers import Workers
 
 
 def index_manifest(
@@ -25,9 +26,9 @@ def index_manifest(
     bucket cannot be reached, the rest is stored before an `ImageError` says so.
     `storage_options` go to `s3fs.S3FileSystem`.
     """
-    run, lines = Run(collection, dry_run), Manifest(manifest)
-    fetcher = Fetcher(workers, storage_options)
-    ingest(run, listed_jobs(run, lines, fetcher), run.write, workers, progress)
+    run, fetcher = Run(collection, dry_run), Fetcher(workers, storage_options)
+    lines = Manifest(manifest, run.own_dimension)
+    ingest(run, listed_jobs(run, lines, fetcher), Workers(run, workers), run.write, progress)
     fetcher.require_all_buckets()
     run.report.warnings += lines.table.warnings
     return run.report

@@ -3,7 +3,7 @@
 import io
 import os
 import time
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from proxhist_plugin.describing import Describer
 from proxhist_plugin.loading import ChannelOrder
 from proxhist_plugin.loading.formats import Refusal
 from proxhist_plugin.loading.sources import image_error, open_picture
-from proxhist_plugin.store import Row
+from proxhist_plugin.store import Row, SpaceData
 
 _FINE_TICK, _COARSE_TICK = 0.02, 2.0  # seconds of a file system's clock; FAT has the coarse one
 
@@ -25,15 +25,25 @@ class Job:
     row: Row  # its descriptor is empty until its picture is described
     picture: Any = None  # what is still to be described
     stamp: Stamp | None = None  # if so, the picture is a file's path or an object's bytes
-    known: Container[str] = ()  # the digests of content that needs no describing
     old: Row | None = None  # the stored row that it replaces
     error: ImageError | None = None
     is_refused: bool = False  # the content is at fault, so trying again would not help
+    spaces: Mapping[str, SpaceData] | None = None  # derived for its group of jobs, if they are
+    position: int = 0  # among those
 
     @property
     def name(self) -> str:
         """Where its picture is, for reports."""
         return (self.stamp and self.stamp.uri) or self.row.id
+
+    @property
+    def has_new_picture(self) -> bool:
+        """Whether the whole row is to be written, and not only its metadata or its stamp."""
+        row, old = self.row, self.old
+        if self.error or not old:
+            return not self.error
+        # The fact "folder" follows from the stamp, so a row with another one is derived again.
+        return not ((row.facts is old.facts or row.file == old.file) and same_picture(row, old))
 
     def fail(self, error: ImageError) -> None:
         """The error is made anew, since its traceback and its cause would keep the pixels."""
@@ -41,13 +51,21 @@ class Job:
         self.picture, self.is_refused = None, isinstance(error.__cause__, Refusal)
 
 
-def describe(describer: Describer, channel_order: ChannelOrder, jobs: list[Job]) -> list[Job]:
-    """Complete these jobs: each gets its description or its error, unless its content is known."""
+def same_picture(row: Row, old: Row) -> bool:
+    """`row` may not have its derived facts yet, so `old` may have more."""
+    is_same = (row.descriptor, row.embedding) == (old.descriptor, old.embedding)
+    return is_same and row.facts.items() <= old.facts.items()
+
+
+def describe(
+    describer: Describer, jobs: list[Job], order: ChannelOrder = "rgb", known: Container[str] = ()
+) -> None:
+    """Each job gets its description or its error, unless its file's digest is `known`."""
     for job in jobs:
         if job.stamp and job.picture is not None:
-            _read(job, job.stamp, describer.fex.format_version)
+            _read(job, job.stamp, describer.fex.format_version, known)
     waiting = [job for job in jobs if job.picture is not None]
-    results = describer([job.picture for job in waiting], channel_order)
+    results = describer([job.picture for job in waiting], order)
     for job, found in zip(waiting, results, strict=True):
         if isinstance(found, ImageError):
             job.fail(found)
@@ -57,10 +75,9 @@ def describe(describer: Describer, channel_order: ChannelOrder, jobs: list[Job])
         job.row = Row(
             row.id, found.descriptor.to_bytes(), row.metadata, file, found.facts, embedding
         )
-    return jobs
 
 
-def _read(job: Job, stamp: Stamp, format_version: int) -> None:
+def _read(job: Job, stamp: Stamp, format_version: int, known: Container[str]) -> None:
     """The state is from before the reading, so that a change meanwhile shows in the next run."""
     source, state = job.picture, stamp.state
     is_path = isinstance(source, str)
@@ -79,7 +96,7 @@ def _read(job: Job, stamp: Stamp, format_version: int) -> None:
         job.fail(failure)
     else:
         job.stamp = stamp.renewed(format_version, state, digest)
-        job.picture = None if digest in job.known else content
+        job.picture = None if digest in known else content
 
 
 def _rest_of_tick(state: str) -> float:

@@ -5,7 +5,7 @@
 import os
 
 from proxhist_index.ingest.stamps import Stamp, digest_of, state_of
-from proxhist_plugin import Descriptor, DescriptorError, Extractor, ImageError
+from proxhist_plugin import DescriptorError, Extractor, ImageError
 from proxhist_plugin.loading.formats import Refusal
 from proxhist_plugin.loading.sources import open_picture
 from proxhist_plugin.store import Row
@@ -26,7 +26,7 @@ def local_file(row: Row, fex: Extractor) -> str | None:
             return path
         if stamp.digest:
             return path if current_digest(path) == stamp.digest else None
-        return path if is_alike(fex, row.descriptor, fex.extract(path)) else None
+        return path if _are_alike(fex, row.descriptor, fex.extract(path).to_bytes()) else None
     except (OSError, ValueError, ImageError):
         return None
 
@@ -42,10 +42,15 @@ def current_digest(path: str) -> str | None:
         return ""
 
 
-def is_alike(fex: Extractor, stored: bytes, fresh: Descriptor) -> bool:
-    """Whether two descriptors are of one picture, for rows whose stamp has no digest."""
+def same_content(fex: Extractor, a: Row, b: Row) -> bool:
+    """Whether two rows were made from one picture. Where there is no digest, descriptors tell."""
+    first, second = ((Stamp.of(row) or Stamp()).digest for row in (a, b))
+    return first == second if first and second else _are_alike(fex, a.descriptor, b.descriptor)
+
+
+def _are_alike(fex: Extractor, first: bytes, second: bytes) -> bool:
     try:
-        old = fex.from_bytes(stored)
+        a, b = fex.from_bytes(first), fex.from_bytes(second)
     except DescriptorError:
         return False
-    return old == fresh or (old.version != fresh.version and fex.distance(old, fresh) < 1e-5)
+    return a == b or (a.version != b.version and fex.distance(a, b) <= fex.distance(b, b) + 1e-5)

@@ -2,12 +2,13 @@
 
 | key, after `sync:1:` | holds |
 |---|---|
-| `metadata:<path hash>:<digest>` | the metadata of content that has left a path |
+| `metadata:<path hash>:<digest>` | the user's data on content that has left a path |
 | `skipped:<path hash>` | why a file is no picture, so that it is not read again |
 | `folder:<path hash>` | which disk a folder was on |
 | `moving` | that a run was moving rows and has not finished |
 """
 
+from base64 import b64decode, b64encode
 from enum import StrEnum
 from functools import cached_property
 
@@ -60,9 +61,21 @@ class Notes:
             else:
                 self._all[key] = note
 
-    def set_aside(self, row: Row, digest: str, why: Aside) -> None:
+    def set_aside(self, row: Row, digest: str, why: Aside, with_embedding: bool) -> None:
+        """Keep what the row's file cannot give back."""
         note = {"path": row.id, "digest": digest, "metadata": row.metadata, "why": why.value}
-        self.set(key_of("metadata", row.id, digest), note if row.metadata else None)
+        note["file"] = row.file
+        if with_embedding and row.embedding:
+            note["embedding"] = b64encode(row.embedding).decode()
+        is_needed = row.metadata or "embedding" in note
+        self.set(key_of("metadata", row.id, digest), note if is_needed else None)
+
+    def row_aside(self, path: str, digest: str) -> Row | None:
+        """What `set_aside` kept, as a row without a descriptor."""
+        if not (note := self.get(key_of("metadata", path, digest))):
+            return None
+        embedding = b64decode(note.get("embedding", "")) or None
+        return Row(path, b"", note["metadata"], note.get("file"), embedding=embedding)
 
     def save(self) -> None:
         pending, self._pending = self._pending, {}

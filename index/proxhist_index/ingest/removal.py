@@ -56,4 +56,6 @@ def remove_paths(
                 notes.set(key, None)
                 hit |= there
         notes.save()
+        if not dry_run:
+            store.erase()
     return RemoveReport(removed, [target for place, target in places.items() if place not in hit])

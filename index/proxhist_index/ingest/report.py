@@ -36,6 +36,7 @@ class IndexReport:
     kept: list[Skipped] = field(default_factory=list)  # places not seen into, whose rows stay
     unmatched: list[Skipped] = field(default_factory=list)  # rows of the metadata table
     warnings: list[str] = field(default_factory=list)  # about the metadata table
+    dropped_embeddings: list[str] = field(default_factory=list)  # ids whose picture has changed
     changes: list[Change] = field(default_factory=list)  # of a dry run only
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from typing import IO, NamedTuple, Self
 from urllib.parse import quote, unquote
 
@@ -11,6 +12,7 @@ from proxhist_plugin.store import Row
 PINNED = "pinned"  # the mark of a row that was added from Python, and that no run removes
 OLD_MANIFEST = "uri:1:"  # how a manifest's stamp began before version 2
 
+_PLACES = 8
 _LOADER = LOADER_VERSION.partition("+")[0]  # an extra makes more files readable, and changes none
 
 
@@ -21,7 +23,7 @@ class Stamp(NamedTuple):
     format_version: str = ""  # of the descriptor
     state: str = ""  # changes whenever the file does: `state_of` it, or a hash of an object's ETag
     digest: str = ""  # of its content
-    mark: str = ""  # `PINNED`, or the `place_hash` of where the row moved from
+    mark: str = ""  # `PINNED`, or a `place_hash` for each path that the row has moved from
     uri: str = ""  # an absolute path or an s3:// address; empty if the row's id is that
 
     def __str__(self) -> str:
@@ -53,6 +55,10 @@ class Stamp(NamedTuple):
         """Whether the same content would get the same row today."""
         return (self.loader, self.format_version) == (_LOADER, str(format_version))
 
+    @property
+    def places(self) -> list[str]:
+        return [] if self.mark in ("", PINNED) else self.mark.split(",")
+
     def renewed(self, format_version: int, state: str, digest: str) -> "Stamp":
         return Stamp(_LOADER, str(format_version), state, digest, self.mark, self.uri)
 
@@ -66,6 +72,13 @@ def mark_after(old: Row | None) -> str:
     """The mark that a row keeps when it is read again. One without a stamp came from Python."""
     stamp = Stamp.of(old)
     return stamp.mark if stamp else PINNED if old else ""
+
+
+def mark_of(places: Iterable[str]) -> str:
+    """Of a row that has moved very often, only the first and the last places are kept."""
+    kept = list(places)
+    del kept[_PLACES // 2 : -_PLACES // 2]
+    return ",".join(kept)
 
 
 def state_of(status: os.stat_result) -> str:

@@ -47,6 +47,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--dry-run", action="store_true", help="only show what would change")
     options.add_extractor(parser)
+    options.add_embedding(parser, "also keep this embedding of each picture")
     options.add_workers(parser)
 
 
@@ -76,6 +77,7 @@ def run(args: Namespace, console: Console) -> None:
                 metadata=args.metadata,
                 metadata_key=args.metadata_key,
                 exclude=args.exclude,
+                processes=True,
                 **shared,
             )
     for remark in _remarks(report, with_skipped=not console.as_json):
@@ -103,6 +105,10 @@ def _open(args: Namespace, stack: ExitStack) -> "Collection":
     from proxhist_plugin import CollectionError
 
     open_at = partial(Collection.open, extractor=args.extractor, settings=dict(args.settings))
+    embedder = options.chosen_embedder(args)
+    if embedder:
+        embedder.ensure_set_up()  # so that a model that cannot be loaded leaves no collection
+    open_at = partial(open_at, embedding=embedder)
     try:
         return stack.enter_context(open_at(args.db, read_only=args.dry_run))
     except CollectionError as error:
@@ -112,6 +118,8 @@ def _open(args: Namespace, stack: ExitStack) -> "Collection":
 
 
 def _remarks(report: "IndexReport", with_skipped: bool) -> Iterator[str]:
+    from proxhist_adapters.cli.transfers import dropped_embeddings
+
     alike: dict[tuple[str, str], list[str]] = {}
     for each in report.skipped if with_skipped else ():
         alike.setdefault((PurePath(each.path).suffix.lower(), each.reason), []).append(each.path)
@@ -122,6 +130,7 @@ def _remarks(report: "IndexReport", with_skipped: bool) -> Iterator[str]:
     yield from (f"nothing removed from {each.path}: {each.reason}" for each in report.kept)
     yield from (f"metadata for {each.path!r} not used: {each.reason}" for each in report.unmatched)
     yield from report.warnings
+    yield from dropped_embeddings(report)
 
 
 def _lines(report: "IndexReport", dry_run: bool) -> Iterator[str]:

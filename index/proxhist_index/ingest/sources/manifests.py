@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple, Protocol
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -14,6 +13,7 @@ from proxhist_index.ingest.run import Run
 from proxhist_index.ingest.stamps import Stamp, mark_after, state_of
 from proxhist_index.inputs import clean_id, clean_metadata
 from proxhist_plugin import ImageError, UsageError
+from proxhist_plugin.embedder import STORED, embedding_bytes
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.loading.sources import image_error
 from proxhist_plugin.store import Row
@@ -27,10 +27,13 @@ class ManifestLine(NamedTuple):
     uri: str  # s3://bucket/key, or an absolute path
     cells: Metadata  # None for a blank one
     error: str | None = None  # why it cannot be indexed, if the manifest alone shows that
+    embedding: bytes | None = None
 
     def job(self, old: Row | None = None) -> Job:
         """The job of reading its picture. `old` is the row that has its id now."""
-        row = Row(self.id, b"", merged(old.metadata if old else {}, self.cells))
+        row = Row(
+            self.id, b"", merged(old.metadata if old else {}, self.cells), embedding=self.embedding
+        )
         uri = "" if self.uri == self.id else self.uri
         job = Job(row, self.uri, Stamp(mark=mark_after(old), uri=uri), old=old)
         if self.error:
@@ -54,9 +57,10 @@ class ObjectStorage(Protocol):
 
 
 class Manifest:
-    """CSV or JSON Lines with the column `uri`, and perhaps `id` and others. Iterate it."""
+    """CSV or JSON Lines with the column `uri`, and perhaps `id`, `embedding` and others."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], dimension: int | None = None) -> None:
+        self.dimension = dimension  # of its vectors; unless it is given, the first one decides
         self.table = TableFile(path, keys=["uri"], text=["id"])
         self._folder = str(self.table.path.absolute().parent)
 
@@ -77,7 +81,21 @@ class Manifest:
         id_ = uri if column is None else cells.pop(column)
         if id_ is None:
             raise UsageError("its id is blank")
-        return ManifestLine(clean_id(id_), uri, clean_metadata(cells) | {"uri": uri})
+        vector = self._take_vector(cells)
+        return ManifestLine(clean_id(id_), uri, clean_metadata(cells) | {"uri": uri}, None, vector)
+
+    def _take_vector(self, cells: Metadata) -> bytes | None:
+        """A list, or text in brackets, under `embedding`. Anything else there is metadata."""
+        column = next((name for name in cells if name.lower() == "embedding"), "")
+        cell = cells.get(column) if column else None
+        if isinstance(cell, str) and cell.startswith("["):
+            cell = [float(number) for number in cell.strip("[]").replace(",", " ").split()]
+        if not isinstance(cell, list):
+            return None
+        del cells[column]
+        vector = embedding_bytes(cell, self.dimension)
+        self.dimension = len(vector) // STORED.itemsize
+        return vector
 
     def _resolve(self, uri: str) -> str:
         scheme, separator, rest = uri.partition("://")
@@ -94,15 +112,18 @@ class Manifest:
 
 def listed_jobs(run: Run, manifest: Manifest, objects: ObjectStorage) -> Iterator[Job]:
     """The new and changed pictures are to be read, and the cells apply to all."""
-    version = run.collection.extractor.format_version
     for lines in in_batches(manifest, run.store.batch_size):
+        if vector := next((line.embedding for line in lines if line.embedding), None):
+            run.accept_own(vector)
         stored = run.rows(line.id for line in lines)
         jobs = [line.job(stored.get(line.id)) for line in lines]
         objects.look_up([job for job in jobs if job.old])
         for job in jobs:
-            then, now = Stamp.of(job.old), job.stamp
-            if job.old and then and now and then == now.renewed(version, now.state, then.digest):
-                job.row, job.picture = replace(job.old, metadata=job.row.metadata), None
+            row, old, now, then = job.row, job.old, job.stamp, Stamp.of(job.old)
+            is_untouched = now and then and (now.state, now.uri) == (then.state, then.uri)
+            if old and is_untouched and run.is_current(old):
+                vector, job.picture = row.embedding or old.embedding, None
+                job.row = Row(old.id, old.descriptor, row.metadata, old.file, old.facts, vector)
             elif run.dry_run:
                 job.picture = None
         yield from objects.download(jobs)

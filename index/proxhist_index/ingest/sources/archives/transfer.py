@@ -18,6 +18,7 @@ from proxhist_index.ingest.report import IndexReport
 from proxhist_index.ingest.run import Run
 from proxhist_index.ingest.sources.archives.contents import Page, checked
 from proxhist_index.ingest.sources.archives.export_file import read_export, signature_of
+from proxhist_index.ingest.workers import Workers
 from proxhist_plugin import (
     CollectionError,
     Extractor,
@@ -99,7 +100,7 @@ def store_pages(
             stored = run.rows(row.id for row in page.rows)
             yield from (Job(row, old=stored.get(row.id)) for row in page.rows)
 
-    ingest(run, jobs(), run.write, workers=1)
+    ingest(run, jobs(), Workers(run, None), run.write)
     return run.report
 
 

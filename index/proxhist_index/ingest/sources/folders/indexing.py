@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from proxhist_index.collection import Collection
@@ -16,10 +17,17 @@ from proxhist_index.ingest.run import Run, action_for
 from proxhist_index.ingest.sources.folders.absence import Absence
 from proxhist_index.ingest.sources.folders.listing import Listing, PathLike, list_paths, require_any
 from proxhist_index.ingest.sources.folders.origins import Origins, left_behind
-from proxhist_index.ingest.sources.folders.writer import READER, FolderWriter
-from proxhist_index.ingest.stamps import PINNED, Stamp, current_prefix
-from proxhist_plugin.store import Row
+from proxhist_index.ingest.sources.folders.writer import FolderWriter, reader
+from proxhist_index.ingest.stamps import OLD_MANIFEST, PINNED, Stamp, current_prefix, size_in
+from proxhist_index.ingest.workers import Workers
+from proxhist_index.search import embedding
+from proxhist_plugin.filters import FACT, OneOf
+from proxhist_plugin.store import LACKS, Row
 from proxhist_plugin.support.threads import worker_count
+
+# Threads keep up with a few cores, and with any number on large files. A process takes about a
+# second to start.
+_LEAST_PROCESSES, _FILES_A_PROCESS, _SMALL_FILE = 3, 1500, 1_000_000
 
 
 def index_paths(
@@ -32,41 +40,50 @@ def index_paths(
     workers: int | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
+    processes: bool = False,
 ) -> IndexReport:
     """Bring the collection in step with these files and folders. A file's id is its absolute path.
 
     `metadata` is a CSV or JSON Lines file with a column of paths, which `metadata_key` may name.
     `exclude` takes shell patterns. `progress` is called with the number of files read so far, and
     of files to read. With `dry_run` nothing is stored, and the report lists each change.
+    `processes` lets a large run use worker processes, which import the program's main module.
     """
     named = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     require_any(named)
     run, workers = Run(collection, dry_run), worker_count(workers)
-    # The rows are read first: a file that another run adds meanwhile must not look gone.
-    texts, patterns = run.store.files(), [exclude] if isinstance(exclude, str) else exclude
-    listing, table = list_paths(named, patterns, run.store.location), None
+    texts = _stamp_texts(run)  # first, or a file that another run adds meanwhile would look gone
+    with ThreadPoolExecutor(1) as beside:
+        checking, table = beside.submit(_flawed, run), None
+        patterns = [exclude] if isinstance(exclude, str) else exclude
+        listing, flawed = list_paths(named, patterns, run.store.location), checking.result()
     if metadata is not None:
         file = TableFile(metadata, [metadata_key] if metadata_key else PATH_COLUMNS)
         table = MatchedTable(file, listing, texts.keys())
     run.report.skipped += listing.skipped
     if run.store.read_notes([MOVING]):
         _finish_moves(run, listing, texts)
-    absence, unread = Absence(listing, texts, run.notes), _unread(run, listing, texts)
+    absence, unread = Absence(listing, texts, run.notes), _unread(run, listing, texts, flawed)
     if unread or absence.gone:
         absence.remember_folders()
     written, vacated = set[str](), set[str]()
     if unread:
         stamps, version = _parsed(texts), collection.extractor.format_version
         origins = Origins(listing, stamps, absence.gone, run.notes, unread)
-        holders = {s.digest: path for path, s in stamps.items() if s.is_current(version)}
+        holders = {
+            digest: path
+            for digest, paths in origins.paths_by_digest.items()
+            for path in paths
+            if path not in flawed and stamps[path].is_current(version)
+        }
         writer = FolderWriter(run, holders, origins, table.values if table else {})
-        jobs = (
-            Job(Row(p, b"", {}), p, Stamp(state=listing.files[p]), holders)
-            for p in origins.in_order()
-        )
+        states = {path: listing.files[path] for path in origins.in_order()}
+        jobs = (Job(Row(path, b"", {}), path, Stamp(state=state)) for path, state in states.items())
+        as_processes = processes and _pays_for_processes(run, states, workers)
         if progress:
-            progress(0, len(unread))
-        ingest(run, jobs, writer.write, workers, progress, len(unread))
+            progress(0, len(states))
+        pool = Workers(run, workers, known=holders, as_processes=as_processes)
+        ingest(run, jobs, pool, writer.write, progress, len(states))
         writer.finish()
         written, vacated = writer.written, writer.vacated
     _remove(run, sorted(absence.gone - vacated), texts)
@@ -76,6 +93,30 @@ def index_paths(
     run.report.kept = absence.kept(vacated)
     run.report.skipped.sort(key=lambda skipped: skipped.path)
     return run.report
+
+
+def _stamp_texts(run: Run) -> dict[str, str]:
+    """By id. Only the row of an older manifest's stamp shows whether its id is its file."""
+    texts = run.store.files()
+    older = [id_ for id_, text in texts.items() if text.startswith(OLD_MANIFEST)]
+    for rows in run.pages(filter(os.path.isabs, older)):
+        texts.update({id_: str(stamp) for id_, row in rows.items() if (stamp := Stamp.of(row))})
+    return texts
+
+
+def _flawed(run: Run) -> set[str]:
+    """The rows to read again whatever their stamps say: damaged, or without a plugin's vector."""
+    without = (OneOf(FACT + LACKS, (embedding.KIND.name,)),)
+    lacking = run.store.scan_info(without) if run.makes_embeddings else ()
+    return {*run.store.damaged(), *(row.id for row in lacking)}
+
+
+def _pays_for_processes(run: Run, states: dict[str, str], workers: int) -> bool:
+    """A model that works in batches is too large to load in each, and needs no help."""
+    if run.dry_run or run.makes_embeddings or run.collection.extractor.batch_size > 1:
+        return False
+    is_small = sum(int(size_in(state)) for state in states.values()) < _SMALL_FILE * len(states)
+    return is_small and workers >= _LEAST_PROCESSES and len(states) >= _FILES_A_PROCESS * workers
 
 
 def _parsed(texts: dict[str, str]) -> dict[str, Stamp]:
@@ -91,12 +132,14 @@ def _finish_moves(run: Run, listing: Listing, texts: dict[str, str]) -> None:
     run.notes.set(MOVING, None)
 
 
-def _unread(run: Run, listing: Listing, texts: dict[str, str]) -> list[str]:
+def _unread(run: Run, listing: Listing, texts: dict[str, str], flawed: set[str]) -> list[str]:
     """The files that need reading. The others are counted here."""
     files, report = listing.files, run.report
     prefix, text_of = current_prefix(run.collection.extractor.format_version), texts.get
     changed = [
-        p for p, state in files.items() if not text_of(p, "").startswith(f"{prefix}{state}:")
+        path
+        for path, state in files.items()
+        if not text_of(path, "").startswith(f"{prefix}{state}:") or path in flawed
     ]
     report.unchanged = len(files) - len(changed)
     if not changed:
@@ -106,7 +149,7 @@ def _unread(run: Run, listing: Listing, texts: dict[str, str]) -> list[str]:
     for path in changed:
         note = skipped.pop(path, None)
         stamp = Stamp.parse(texts[path]) if path in texts else Stamp()
-        if note and (note["state"], note["by"]) == (files[path], READER):
+        if note and (note["state"], note["by"]) == (files[path], reader()):
             report.skipped.append(Skipped(path, note["reason"]))
         elif stamp and (not stamp.uri or stamp.mark == PINNED):
             unread.append(path)

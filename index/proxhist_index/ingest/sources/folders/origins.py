@@ -64,13 +64,15 @@ class Origins:
         self._unread: defaultdict[str, list[str]] = defaultdict(list)  # by size
         for path in unread:
             self._unread[size_in(listing.files[path])].append(path)
-        self._rows: defaultdict[str, list[str]] = defaultdict(list)  # by digest
+        self.paths_by_digest: defaultdict[str, list[str]] = defaultdict(
+            list
+        )  # of rows of those sizes
         self._successors: dict[str, str] = {}
         for path, stamp in stamps.items():
             if size_in(stamp.state) in self._unread:
-                self._rows[stamp.digest].append(path)
-            if stamp.mark:
-                self._successors[stamp.mark] = path
+                self.paths_by_digest[stamp.digest].append(path)
+            for place in stamp.places:
+                self._successors[place] = path
         self._aside: defaultdict[str, dict[str, str]] = defaultdict(dict)  # why, by digest and path
         for note in notes.of_kind("metadata").values():
             self._aside[note["digest"]][note["path"]] = note["why"]
@@ -87,7 +89,7 @@ class Origins:
         new = [path for paths in self._unread.values() for path in paths]
         sizes = Counter(size_in(self._listing.files[p]) for p in new if p not in self._stamps)
         rivals: defaultdict[str, list[str]] = defaultdict(list)
-        for paths in self._rows.values():
+        for paths in self.paths_by_digest.values():
             if sizes[size := size_in(self._stamps[paths[0]].state)] > 1:
                 rivals[size] += paths
         likeness: dict[str, int] = {}
@@ -99,7 +101,7 @@ class Origins:
 
     def claim(self, path: str, digest: str) -> Origin | None:
         """Where this content, which is new at `path`, has come from. None for a copy."""
-        rows, aside = self._rows.get(digest, []), self._aside.get(digest, {})
+        rows, aside = self.paths_by_digest.get(digest, []), self._aside.get(digest, {})
         if not rows and not aside:
             return None
         candidates = self._endings.get(digest) or _PathsByEnding([*rows, *aside])
@@ -149,7 +151,7 @@ def _is_vacated(path: str, listing: Listing) -> bool:
 
 def left_behind(stamps: Mapping[str, Stamp], listing: Listing) -> list[str]:
     """The old rows of moves that were cut short between storing and deleting."""
-    moves = {stamp.mark for stamp in stamps.values()}
+    moves = {place for stamp in stamps.values() for place in stamp.places[-1:]}
     return [
         path
         for path, stamp in stamps.items()

@@ -14,12 +14,15 @@ from proxhist_index.ingest.notes import MOVING, Aside, key_of
 from proxhist_index.ingest.report import Skipped
 from proxhist_index.ingest.run import Run, action_for
 from proxhist_index.ingest.sources.folders.origins import Origin, Origins
-from proxhist_index.ingest.stamps import PINNED, Stamp, mark_after, place_hash
+from proxhist_index.ingest.stamps import PINNED, Stamp, mark_after, mark_of, place_hash
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.loading import LOADER_VERSION
 from proxhist_plugin.store import Row
 
-READER = f"{LOADER_VERSION}/{PIL.__version__}"  # what one skipped, another tries again
+
+def reader() -> str:
+    """A file that one reader has skipped is tried again by any other."""
+    return f"{LOADER_VERSION}/{PIL.__version__}"
 
 
 class FolderWriter:
@@ -35,6 +38,7 @@ class FolderWriter:
             for note in run.notes.of_kind("metadata").values()
             if note["why"] == Aside.REMOVED
         }
+        self._skipped = {note["path"] for note in run.notes.of_kind("skipped").values()}
         self.written: set[str] = set()
         self.vacated: set[str] = set()
 
@@ -42,8 +46,8 @@ class FolderWriter:
         run, origins = self._run, self._origins
         holders = (self._holders.get(job.stamp.digest) for job in jobs if job.stamp)
         rows = run.rows([*(job.row.id for job in jobs), *holders])
-        described = {job.row.id: pair for job in jobs if (pair := self._described(job, rows))}
-        digests = {path: stamp.digest for path, (_, stamp) in described.items()}
+        jobs = [job for job in jobs if self._is_described(job, rows)]
+        digests = {job.row.id: job.stamp.digest for job in jobs if job.stamp}
         claims = {
             path: origin
             for path, digest in digests.items()
@@ -51,17 +55,19 @@ class FolderWriter:
         }
         successors = (origins.successor(path, digest) for path, digest in digests.items())
         rows |= run.rows({*(origin.path for origin in claims.values()), *successors} - rows.keys())
-        new = [self._row(path, *pair, claims.get(path), rows) for path, pair in described.items()]
+        for job in jobs:
+            self._inherit(job, claims.get(job.row.id), rows)
         vacated = [origin.path for origin in claims.values() if origin.is_vacated]
         if vacated:
             self._notes.set(MOVING, {})
         self._notes.save()
-        run.save(Job(row, old=rows.get(row.id)) for row in new)
+        run.save(jobs)
         run.delete([path for path in vacated if _is_ours(rows.get(path))])
-        self.written.update(described)
+        self.written.update(digests)
         self.vacated.update(vacated)
         for path, digest in digests.items():
-            self._clear_notes(path, digest, claims.get(path), rows.get(path))
+            if path in rows or path in claims or path in self._awaited or path in self._skipped:
+                self._clear_notes(path, digest, claims.get(path), rows.get(path))
         self._notes.save()
 
     def finish(self) -> None:
@@ -74,67 +80,82 @@ class FolderWriter:
         self._notes.set(MOVING, None)
         self._notes.save()
 
-    def _described(self, job: Job, rows: dict[str, Row]) -> tuple[Row, Stamp] | None:
-        """A row that describes the file's content, and the file's stamp. None if it is skipped."""
-        path, collection = job.row.id, self._run.collection
+    def _is_described(self, job: Job, rows: dict[str, Row]) -> bool:
+        """Content that is known takes its description from a row. Failures are reported here."""
+        run, path = self._run, job.row.id
         assert job.stamp
         if not (job.error or job.row.descriptor):
             for holder in map(rows.get, (path, self._holders[job.stamp.digest])):
                 stamp = Stamp.of(holder) or Stamp()
-                is_current = stamp.is_current(collection.extractor.format_version)
-                if holder and is_current and stamp.digest == job.stamp.digest and not stamp.uri:
-                    return holder, job.stamp
-            job.picture, job.known = path, ()  # its holder has been overwritten meanwhile
-            describe(collection.describer(), "rgb", [job])
-        if not job.error:
-            return job.row, job.stamp
-        self._run.report.skipped.append(Skipped(path, job.error.reason))
-        note = {"path": path, "state": job.stamp.state, "reason": job.error.reason, "by": READER}
-        self._notes.set(key_of("skipped", path), note if job.is_refused else None)
-        return None
+                if (
+                    holder
+                    and (stamp.digest, stamp.uri) == (job.stamp.digest, "")
+                    and run.is_current(holder)
+                ):
+                    vector = holder.embedding if run.makes_embeddings else None
+                    job.row = Row(path, holder.descriptor, {}, str(job.stamp), holder.facts, vector)
+                    return True
+            job.picture = path  # its holder has been overwritten meanwhile
+            describe(run.collection.describer(), [job])
+        if job.error:
+            run.report.skipped.append(Skipped(path, job.error.reason))
+            note = {
+                "path": path,
+                "state": job.stamp.state,
+                "reason": job.error.reason,
+                "by": reader(),
+            }
+            self._notes.set(key_of("skipped", path), note if job.is_refused else None)
+        return not job.error
 
-    def _row(
-        self, path: str, content: Row, stamp: Stamp, origin: Origin | None, rows: dict[str, Row]
-    ) -> Row:
-        old = rows.get(path)
-        metadata = self._inherited(path, stamp.digest, origin, rows)
-        is_edited = _digest(old) not in ("", stamp.digest)
+    def _inherit(self, job: Job, origin: Origin | None, rows: dict[str, Row]) -> None:
+        """Give the job's row its metadata, its mark and its own vector, and count it."""
+        assert job.stamp
+        run, row, path, digest = self._run, job.row, job.row.id, job.stamp.digest
+        old = job.old = rows.get(path)
+        before = origin and self._row_at(origin.path, digest, rows)
+        giver = self._giver(job, origin, before, rows)
+        is_edited = _digest(old) not in ("", digest)
         if old and is_edited:
-            why = Aside.EDITED if metadata is old.metadata else Aside.DISPLACED
-            self._notes.set_aside(old, _digest(old), why)
-        mark, moved_from = mark_after(old), origin.path if origin and origin.is_vacated else None
-        if moved_from and mark != PINNED:
-            mark = place_hash(moved_from, stamp.digest)
+            why = Aside.EDITED if giver is old else Aside.DISPLACED
+            self._notes.set_aside(old, _digest(old), why, not run.makes_embeddings)
+        moved_from = origin.path if origin and origin.is_vacated else None
+        # A successor's places stay its own: that row has not moved here.
+        has_come = giver and giver in (old, before)
+        places = (Stamp.of(giver) or Stamp()).places if has_come else []
+        if moved_from:
+            places.append(place_hash(moved_from, digest))
+        mark = PINNED if old and not _is_ours(old) else mark_of(places)
+        metadata = giver.metadata if giver else {}
         if cells := self._cells.get(path):
             metadata = merged(metadata, cells)
-        file = str(stamp._replace(mark=mark) if mark else stamp)
-        row = Row(path, content.descriptor, metadata, file, content.facts, content.embedding)
-        action = "updated" if is_edited else action_for(row, old)
-        self._run.count("moved" if moved_from else action, path, moved_from)
-        return row
+        if metadata or mark:
+            file = str(job.stamp._replace(mark=mark))
+            job.row = Row(path, row.descriptor, metadata, file, row.facts, row.embedding)
+        run.keep_embedding(job, (before, giver))
+        action = "updated" if is_edited else action_for(job.row, old)
+        run.count("moved" if moved_from else action, path, moved_from)
 
-    def _inherited(
-        self, path: str, digest: str, origin: Origin | None, rows: dict[str, Row]
-    ) -> Metadata:
-        """Metadata follows content that moved, and else stays with the path."""
-        old = rows.get(path)
-        brought = self._metadata_at(origin.path, digest, rows) if origin else {}
+    def _giver(
+        self, job: Job, origin: Origin | None, before: Row | None, rows: dict[str, Row]
+    ) -> Row | None:
+        """Whose metadata it gets. That follows content that moved, and else stays with the path."""
+        assert job.stamp
+        path, old, brought = job.row.id, job.old, bool(before and before.metadata)
         if old and old.metadata:
             is_replaced = origin and origin.is_move and _is_ours(old)
-            if is_replaced and (brought or self._origins.has_moved_on(path)):
-                return brought
-            return old.metadata
+            return before if is_replaced and (brought or self._origins.has_moved_on(path)) else old
         if brought or old:
-            return brought
-        if successor := rows.get(self._origins.successor(path, digest) or ""):
-            return successor.metadata
-        return self._metadata_at(path, self._awaited[path], {}) if path in self._awaited else {}
+            return before or old
+        if successor := rows.get(self._origins.successor(path, job.stamp.digest) or ""):
+            return successor
+        awaited = path in self._awaited and self._notes.row_aside(path, self._awaited[path])
+        return awaited or before
 
-    def _metadata_at(self, path: str, digest: str, rows: dict[str, Row]) -> Metadata:
-        if path in rows and _digest(rows[path]) == digest:
-            return rows[path].metadata
-        note = self._notes.get(key_of("metadata", path, digest))
-        return note["metadata"] if note else {}
+    def _row_at(self, path: str, digest: str, rows: dict[str, Row]) -> Row | None:
+        """The row that had this content at this path, from the store or from its note."""
+        is_stored = _digest(rows.get(path)) == digest
+        return rows[path] if is_stored else self._notes.row_aside(path, digest)
 
     def _clear_notes(self, path: str, digest: str, origin: Origin | None, old: Row | None) -> None:
         notes = self._notes
