@@ -10,21 +10,22 @@ from functools import partial
 from http.client import HTTPConnection
 from itertools import count
 from pathlib import Path
-from urllib.parse import urlencode
 
 from common import LABELLED_SETS, data_parser, pictures, print_table, warm
-from proxhist_adapters.common.conditions import parse_conditions
-from proxhist_index import (
+from proxhist import (
     Collection,
     ColorQuery,
+    Sketch,
+    Stored,
     copy_collection,
     explain,
     export_collection,
     palette,
 )
+from proxhist_adapters.common.conditions import parse_conditions
 from serving import command, post, server
 
-Job = Callable[[], object] | None  # None where a door lacks the feature
+Job = Callable[[], object] | None  # None where an interface lacks the feature
 Feature = tuple[str, Job, Job, Job]
 SECONDS_A_CELL = 0.6
 
@@ -61,30 +62,44 @@ def of_a_picture(rows: Collection, http, path: Path) -> Iterator[Feature]:
 
 
 def queries(rows: Collection, http, db: str, path: Path, where: str) -> Iterator[Feature]:
-    data, search = path.read_bytes(), partial(command, "search", "--db", db)
+    text, example = base64.b64encode(path.read_bytes()).decode(), rows.browse(limit=1)[0].id
+    two, pair = ["red:60", "white:40"], ["red", "white"]
+    newer = ["picture.color!=red", "has:shop or picture.taken>=2020-06"]
+
+    def search(name: str, query, arguments: list, body: dict, **options) -> Feature:
+        return (
+            name,
+            lambda: rows.search(query() if callable(query) else query, **options),
+            lambda: command("search", "--db", db, *arguments),
+            lambda: http("search", body),
+        )
+
+    def by_example(name: str, arguments: list, body: dict, **options) -> Feature:
+        return search(name, path, [path, *arguments], {"pictures": [text], **body}, **options)
+
+    yield by_example("search by example", [], {})
+    for name, typed in (("under a filter that keeps 10%", [where]), ("under not and or", newer)):
+        flags = [word for each in typed for word in ("--where", each)]
+        yield by_example(name, flags, {"where": typed}, where=parse_conditions(typed))
+    yield by_example("with context", ["--context"], {"context": True}, context=True)
+    yield by_example("in groups", ["--group-by", "lot"], {"group_by": "lot"}, group_by="lot")
+    yield by_example("in red", ["--color", "red"], {"colors": ["red"]}, colors=ColorQuery("red"))
+    if rows.embedding:
+        yield search(
+            "hybrid, by a stored id", Stored(example), ["--id", example], {"ids": [example]}
+        )
+    flags = ["--color", two[0], "--color", two[1]]
+    yield search("search by color", ColorQuery(two), flags, {"colors": two})
+    body = {"colors": two, "mode": "within"}
+    yield search("within", ColorQuery(**body), [*flags, "--within"], body)
+    body = {"next_to": [pair]}
+    yield search("search by arrangement", ColorQuery(**body), ["--next-to", *pair], body)
+    yield search("search by a sketch", partial(Sketch, path), ["--sketch", path], {"sketch": text})
     yield (
-        "search by example",
-        lambda: rows.search(path),
-        lambda: search(path),
-        lambda: http("search/upload", data),
-    )
-    yield (
-        "search by color",
-        lambda: rows.search(ColorQuery(["red:60", "white:40"])),
-        lambda: search("--color", "red:60", "--color", "white:40"),
-        lambda: http("search", {"colors": ["red:60", "white:40"]}),
-    )
-    yield (
-        "search by arrangement",
-        lambda: rows.search(ColorQuery(next_to=[("red", "white")])),
-        lambda: search("--next-to", "red", "white"),
-        lambda: http("search", {"next_to": [("red", "white")]}),
-    )
-    yield (
-        "search under a filter",
-        lambda: rows.search(path, where=parse_conditions([where])),
-        lambda: search(path, "--where", where),
-        lambda: http(f"search/upload?{urlencode({'where': where})}", data),
+        "facets",
+        lambda: rows.facets("picture.color", parse_conditions([where])),
+        lambda: command("facets", "picture.color", "--db", db, "--where", where),
+        lambda: http("facets", {"key": "picture.color", "where": [where]}),
     )
     yield (
         "palette of the collection",
@@ -108,6 +123,12 @@ def of_every_row(rows: Collection, http, db: str, folders: list[Path], new) -> I
         lambda: http("duplicates", {}),
     )
     yield (
+        "versions",
+        lambda: rows.duplicates(edits=True),
+        lambda: command("duplicates", "--db", db, "--edits"),
+        lambda: http("duplicates", {"edits": True}),
+    )
+    yield (
         "export",
         lambda: export_collection(rows, new()),
         lambda: command("export", new(), "--db", db),
@@ -119,8 +140,8 @@ def of_every_row(rows: Collection, http, db: str, folders: list[Path], new) -> I
 def build(db: str, folders: list[Path]) -> str:
     paths = pictures(folders[0].parent, *(folder.name for folder in folders))
     with Collection.open(db) as rows:
-        metadata = [{"shop": f"shop {number % 10}"} for number in range(len(paths))]
-        rows.add(paths, ids=[str(path) for path in paths], metadata=metadata)
+        metadata = [{"shop": f"shop {n % 10}", "lot": n // 4} for n in range(len(paths))]
+        rows.add(paths, metadata=metadata)
     return db
 
 
@@ -130,7 +151,7 @@ def report(db: str, photo: Path, query: Path, where: str, folders: list[Path], n
         def cells(name: str, *jobs: Job) -> tuple[str, ...]:
             return name, *(timed(job) for job in jobs)
 
-        # The server drops a connection that idles while the other doors are timed.
+        # The server drops a connection that idles while the other interfaces are timed.
         def http(route: str, body: bytes | dict) -> object:
             with closing(HTTPConnection("127.0.0.1", port)) as connection:
                 return post(connection, route, body)

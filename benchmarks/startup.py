@@ -1,6 +1,8 @@
 """Time whole `proxhist` processes against a script that only loads the libraries."""
 
+import compileall
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,21 +27,26 @@ twice(1)
 """
 
 
-def first_run(arguments: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as empty:
+def first_demo(checkout: Path) -> float:
+    """The seconds of `proxhist demo`, in a copy of a checkout that has compiled no kernel."""
+    with tempfile.TemporaryDirectory() as scratch:
+        copy, skipped = Path(scratch, "copy"), shutil.ignore_patterns(".*", "__pycache__")
+        shutil.copytree(checkout, copy, ignore=skipped)
+        compileall.compile_dir(copy, quiet=1)  # as pip does
+        paths = os.pathsep.join(str(copy / folder) for folder in (".", "index", "adapters"))
+        environment = os.environ | {"PYTHONPATH": paths, "XDG_CACHE_HOME": scratch}
         start = time.perf_counter()
-        environment = os.environ | {"NUMBA_CACHE_DIR": empty}
-        done = subprocess.run(
-            [PROXHIST, *arguments], env=environment, capture_output=True, check=True
+        subprocess.run(
+            [PROXHIST, "demo"], env=environment, cwd=scratch, capture_output=True, check=True
         )
-    print(f"With nothing compiled: {time.perf_counter() - start:.1f} s. {done.stderr.decode()}")
+        return time.perf_counter() - start
 
 
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--db", help="an existing collection; default: corel1k, indexed now")
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--first-run", action="store_true", help="also time an empty kernel cache")
+    parser.add_argument("--beside", type=Path, help="a checkout to time the first demo against")
     args = parser.parse_args()
     query = str(pictures(args.data, "corel1k")[0])
     with (
@@ -61,8 +68,9 @@ def main() -> None:
             (name, f"{s:.3f}", f"{s / seconds['the script']:.2f}") for name, s in seconds.items()
         ]
         print_table(["process", "seconds", "against the script"], rows)
-        if args.first_run:
-            first_run(["search", query, "--db", db])
+    if args.beside:
+        ours, theirs = map(first_demo, (Path(__file__).parents[1], args.beside))
+        print(f"The first demo: {ours:.1f} s, and {theirs:.1f} s beside it: {ours / theirs:.2f}")
 
 
 if __name__ == "__main__":
