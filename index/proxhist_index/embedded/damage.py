@@ -33,8 +33,9 @@ class DamagedRows:
         self._has_read_files = False
 
     def add(self, keys: Iterable[int]) -> None:
-        for key in set(keys) - self._keys:
-            self._keys |= {key}
+        new = set(keys) - self._keys
+        self._keys |= new
+        for key in new:
             with suppress(OSError):
                 self._path(key).touch()
 
