@@ -14,18 +14,17 @@ HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parents[1] / "benchmarks"))
 from serving import server  # noqa: E402
 
+SEARCH = "color=brown:45&color=red:25&color=black:30"
+
 with tempfile.TemporaryDirectory() as scratch:
     demo, shot = run_demo(Path(scratch)), Path(scratch) / "page.png"
     with server(str(demo.db)) as (port, _), sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1200, "height": 716})
-        page.goto(f"http://127.0.0.1:{port}/", wait_until="networkidle")
-        page.get_by_role("radio", name="Colors").check()
-        for color in ("rust", "tan", "maroon"):
-            page.get_by_role("button", name=color, exact=True).click()
-        page.mouse.move(0, 0)
-        page.wait_for_selector("[aria-busy=false] .card:nth-child(12) .number")
-        page.wait_for_selector(".card:nth-child(12) img[src]")
+        browser = driver.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        page = browser.new_page(viewport={"width": 1280, "height": 780})
+        page.goto(f"http://127.0.0.1:{port}/#{SEARCH}", wait_until="networkidle")
+        page.locator(".card img").nth(15).wait_for()
         page.wait_for_timeout(1000)
         page.screenshot(path=shot)
     for source, name in ((shot, "page.png"), (demo.sheet, "demo.png")):

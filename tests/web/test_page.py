@@ -313,6 +313,14 @@ def test_hits_follow_the_strokes_of_a_sketch(visit):
     expect(tab(".why")).to_contain_text("Distance 0.0")
 
 
+@only_once
+def test_hits_come_before_a_stroke_ends(visit):
+    tab = visit(f"view=sketch&{FLAGS}")
+    tab("#canvas").hover(position={"x": 200, "y": 20})
+    tab.page.mouse.down()
+    tab.shows("Like your sketch", first="beach.png")
+
+
 def test_colors_context_and_tuning_join_an_example_and_show_after_reload(visit, library):
     tab = visit(like(library, "flags/red-blue.png"))
     tab.panel("Picture")

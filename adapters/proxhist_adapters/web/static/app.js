@@ -27,7 +27,7 @@ const RECOUNT_MS = 10_000;
 const VIEWS = {
   search: { name: "Search", main: resultsView, panels: { Picture: examplesPanel, Colors: colorsPanel, Tune: tuningPanel } },
   sketch: { name: "Sketch", main: resultsView, panels: { Canvas: sketchPanel, Tune: tuningPanel }, first: "Canvas" },
-  duplicates: { name: "Duplicates", main: reviewView, panels: { Find: reviewPanel }, first: "Find" },
+  duplicates: { name: "Duplicates", main: reviewView, panels: { Options: reviewPanel }, first: "Options" },
 };
 
 async function loadCollection(signal) {
@@ -67,7 +67,7 @@ function aside({ panels, first }) {
   const drawn = Object.entries({ ...panels, Filters: filtersPanel }).map(([label, panel]) => [label, panel()]).filter(([, content]) => content);
   const section = ([label, content]) => h("section", { key: label, "aria-label": label, class: label === open && "open" }, content);
   const tab = ([label]) => button(label, () => setControls({ [control]: label === open ? "" : label }), { key: label, "aria-expanded": label === open });
-  return h("aside", { "aria-label": "What to look for" }, h("div", { class: "panels" }, drawn.map(section)), h("div", { class: "panel-tabs" }, drawn.map(tab)));
+  return h("aside", { "aria-label": "What to look for" }, h("div", { key: state.address.view, class: "panels" }, drawn.map(section)), h("div", { class: "panel-tabs" }, drawn.map(tab)));
 }
 
 function dialog() {

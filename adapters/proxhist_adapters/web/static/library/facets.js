@@ -52,7 +52,9 @@ function values(key) {
     return option(JSON.stringify(value), valueName(key, value), count, wanted.includes(value), () => set(next.length && next), mark);
   };
   const asked = counts(`facet ${key}`, "facets", { key, where: others, limit });
-  return options(key, asked, (facets) => facets.map(row), isColor ? { few: 8, className: "options colors" } : {});
+  // A few numbers, such as ratings, read better in their own order.
+  const ordered = (facets) => (facets.length <= FEW && facets.every(({ value }) => typeof value === "number") ? facets.toSorted((a, b) => b.value - a.value) : facets);
+  return options(key, asked, (facets) => ordered(facets).map(row), isColor ? { few: 8, className: "options colors" } : {});
 }
 
 const upButton = (words, onclick) => button([icon("previous"), h("span", { class: "cut" }, words)], onclick, { class: "quiet up", "aria-label": `Up from ${words}` });

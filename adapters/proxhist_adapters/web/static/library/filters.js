@@ -57,7 +57,7 @@ function builder(keys) {
     { id: "builder" },
     select("Filter on", key, keys.map((key) => [key, keyName(key)]), (filterKey) => setControls({ filterKey })),
     select("Relation", relation, RELATIONS[kind], (filterRelation) => setControls({ filterRelation })),
-    takesValue && textInput({ key, name: "value", "aria-label": "Value", list: kind === "text" && "filter-values", ...INPUTS[kind] }),
+    takesValue && textInput({ key, name: "value", "aria-label": "Value", placeholder: "Value", list: kind === "text" && "filter-values", ...INPUTS[kind] }),
     h("datalist", { id: "filter-values" }, values.map((value) => h("option", { value }))),
     h("button", {}, "Add filter"),
   );

@@ -42,12 +42,14 @@ export function decided(members) {
   };
 }
 
-/** The files are looked at once more first, so the list never holds the last copy of a picture. */
+const listedPaths = ({ groups }) => groups.flatMap((members) => decided(members).listed).map(({ path }) => path);
+
+/** What is listed on the page and still true of the files, so never the last copy of a picture. */
 export async function downloadList(signal) {
-  const fresh = await finished(state.address.review, signal);
-  const asked = state.requests.get("review");
-  if (asked) asked.value = fresh;
-  const lines = fresh.groups.flatMap((members) => decided(members).listed).map(({ path }) => bytesOf(`${path}\n`));
+  const asked = reviewRequest();
+  const seen = new Set(listedPaths(asked.value));
+  asked.value = await finished(state.address.review, signal);
+  const lines = listedPaths(asked.value).filter((path) => seen.has(path)).map((path) => bytesOf(`${path}\n`));
   const href = URL.createObjectURL(new Blob(lines, { type: "text/plain" }));
   Object.assign(document.createElement("a"), { href, download: "copies.txt" }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

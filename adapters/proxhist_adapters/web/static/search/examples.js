@@ -16,6 +16,7 @@ function useExamples({ like = [], upload = [] }, add) {
   const { address } = state;
   const kept = add ? { like: address.like, upload: address.upload.filter((key) => state.uploads[key]) } : { like: [], upload: [], color: [] };
   go({ ...kept, view: "search", like: [...new Set([...kept.like, ...like])], upload: [...kept.upload, ...upload], box: null });
+  document.querySelector(".panels")?.scrollTo(0, 0); // the examples are at its top
 }
 
 export function useStored(id, { add = false } = {}) {

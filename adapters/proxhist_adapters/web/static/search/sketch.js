@@ -4,6 +4,7 @@ import { drag, h, within } from "../core/dom.js";
 import { button, segmented } from "../core/parts.js";
 import { go, setControls, setDraft, shown, state } from "../core/state.js";
 import { counted } from "../core/words.js";
+import { listingRequest } from "../library/listing.js";
 import { HEIGHT, paint, WIDTH } from "./strokes.js";
 
 const FOLLOW_MS = 400;
@@ -39,7 +40,7 @@ function startStroke(down) {
     go({ stroke: [...before, stroke] }, { replace: searched }); // a stroke is one step for Back
     searched = true;
   };
-  const following = setInterval(search, FOLLOW_MS);
+  const following = setInterval(() => listingRequest().pending || search(), FOLLOW_MS);
   extend(down);
   drag(down, extend, () => {
     clearInterval(following);

@@ -39,7 +39,7 @@ function reasons(why, address) {
   const hasChart = why.query.length > 0 && why.picture.length > 0;
   return [
     why.matched !== null && h("p", { class: "verdict" }, `${percent(why.matched)} of the colors that you searched for found a match.`),
-    kindOf(address) === "sketch" && h("p", {}, "The distance is how far its colors lie from yours in the places that you painted, give or take a small shift."),
+    kindOf(address) === "sketch" && h("p", {}, "Only the places that you painted count."),
     why.conditions.length > 0 && h("ul", { class: "conditions" }, why.conditions.map(({ holds, text }) => h("li", { class: holds ? "holds" : "fails" }, text))),
     hasChart && flowChart(why, Math.min(innerWidth - 48, 680)),
     why.parts && meters(why.parts, PARTS),
