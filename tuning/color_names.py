@@ -71,6 +71,7 @@ BOOST, BOOST_FADES = 0.8, 16.0
 
 BUMP_WIDTH = 7.0  # of the correction's local terms, one around each everyday name's own colors
 
+RETAKES = 3  # changed copies of each shop picture
 UNITS, STEPS, RATE = 24, 300, 0.06
 TRUST = 1.5  # before the fit, a name's chance goes as this power of its votes
 SHARPNESS = 1.4  # a label's chance goes as this power of its coverage
@@ -81,8 +82,8 @@ OWN_WEIGHT = 0.7  # and so, above all, do each everyday name's own colors
 ENOUGH = 0.9  # the chance at which a color has kept its name
 SCENE_WEIGHT = 0.3  # the colors of photos are named as the survey would name them
 AREA_WEIGHT = 0.1  # the colors of other things than clothes count by their areas
-DRAWN_WEIGHT, DRAWINGS = 0.5, 500  # drawn products get the shares that they were drawn with
-CORRECTION_DECAY, NETWORK_DECAY = 1e-4, 1e-3
+DRAWN_WEIGHT, DRAWINGS = 0.7, 500  # drawn products get the shares that they were drawn with
+CORRECTION_DECAY, NETWORK_DECAY = 1e-4, 2e-3
 
 
 def survey() -> tuple[list[str], np.ndarray]:
@@ -165,6 +166,15 @@ class Subjects:
             torch.tensor(subject / subject.sum(axis=1, keepdims=True))[kept],
             np.flatnonzero(kept),
         )
+
+
+def retaken(file: Path, rng: np.random.Generator) -> np.ndarray:
+    """The picture with a slightly other frame, exposure and white balance."""
+    image = Image.open(file).convert("RGB")
+    margins = rng.uniform(0, 0.06, 4) * np.tile(image.size, 2)
+    box = (*margins[:2], *(image.size - margins[2:]))
+    levels = np.asarray(image.resize((128, 128), Image.Resampling.BICUBIC, box)) / 255
+    return oklab.levels(255 * levels ** np.exp(rng.normal(0, 0.08) + rng.normal(0, 0.012, 3)))
 
 
 def scene_colors(data: Path) -> np.ndarray:
@@ -293,7 +303,9 @@ def main() -> None:
     names, colors = survey()
     voters = Voters.of(names, colors)
     files = sorted(data.glob("fashion/*/*"))[::2]
-    products = Subjects.of(files)
+    rng = np.random.default_rng(0)
+    products = Subjects.of([*files, *(retaken(f, rng) for _ in range(RETAKES) for f in files)])
+    files *= 1 + RETAKES
     labels = [EVERYDAY.index(parse_color(files[n].parent.name).key) for n in products.kept]
     things = Subjects.of(sorted([*data.glob("objects/*/*"), *data.glob("artwork/*/*")])[::2])
     model = fit(voters, products, torch.tensor(labels), things, scene_colors(data))

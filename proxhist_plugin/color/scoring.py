@@ -34,7 +34,7 @@ Bools = NDArray[np.bool_]
 
 # Shares of a picture, or of its subject.
 PRESENT = 0.01  # from which it has a wanted color
-VISIBLE = 0.004  # from which an excluded color removes it
+VISIBLE = 0.0025  # from which an excluded color removes it
 _GOOD_PART = 0.1  # from which a subject is in a color, and not just trimmed with it
 _TOLERATED = 0.05  # the coverage by shades near an excluded color that halves the score
 TOUCHING = 0.2  # a common border, in sides of the smaller patch, that is half next to, half apart
@@ -43,6 +43,7 @@ _F = np.float32
 _NO_REGION = frozen(np.empty((0, 0, 0), np.uint8))
 _TRACE = 0.01  # of its share: stands in for a missing color, so that the others still rank
 _OPPOSITE = 80.0  # a gap at which two colors have nothing in common
+_TINTED = 10.5  # a gap within which any shade shows an excluded color, as small white stars do
 _SAME_SHADE, _SAME_NAME = 0.8, 0.4  # the likeness from which a color is wholly within a palette
 _FADE = 0.5  # how much less likeness leaves a color wholly outside, as a share of that
 _MISS = _F(1 - LACKING)
@@ -153,7 +154,8 @@ class ColorMatcher:
         for color in self._wanted:
             np.maximum(wanted, _claim(color, self.compare(color, rows)[0]), out=wanted)
         for color in self.query.exclude:
-            like = self.compare(color, rows)[0]
+            like, squares = self.compare(color, rows)
+            np.maximum(like, _F(ALIKE) * (squares < (STEPS * _TINTED) ** 2), out=like)
             coverage, shown = _shares(area, like * (_claim(color, like) >= wanted))
             factor = (1 - coverage) / (1 + coverage / _TOLERATED)
             parts.append(Part("exclude", (color,), shown, factor, shown < VISIBLE))

@@ -179,6 +179,7 @@ def test_the_earth_movers_distance_agrees_with_a_linear_program(sinks):
         {"colors": ["blue", "#e0d040"], "mode": "consists"},
         {"colors": "purple", "exclude": "blue"},
         {"exclude": "green"},
+        {"colors": ["blue", "green", "purple"], "mode": "within"},
         {"next_to": ("red", "blue")},
         {"apart_from": ("green", "pink")},
     ],
