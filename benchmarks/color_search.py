@@ -1,51 +1,96 @@
-"""Search by color: precision on shop pictures, flags, and what the shortlist finds of exact search.
+"""Search by color: names and precision on shop pictures, flags, monochrome, and shortlist recall.
 
 python benchmarks/color_search.py DATA
 """
 
+import io
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image, ImageEnhance, ImageOps
 
 from common import LABELLED_SETS, data_parser, pictures, print_table
-from proxhist_index import Collection, ColorQuery, Stored
-from proxhist_plugin.color.names import EVERYDAY
+from proxhist_index import Collection, ColorQuery, Stored, describe
+from proxhist_plugin.color.names import EVERYDAY, parse_color
 
 QUERIES = 40  # of each kind
 
 
-def precision(collection: Collection, labels: Sequence[str]) -> None:
-    """Each label as the query. The names' constants were chosen on the even half alone."""
+def shop_names(collection: Collection, files: Sequence[Path]) -> None:
+    """The seller's labels against `picture.color`, and as queries. Half 0 alone was fitted to.
 
-    def shares(k: int, ignore_background: bool, **where: Any) -> list[float]:
+    A label is the everyday name of the same spelling ("grey" is gray). No seller's label is teal or
+    turquoise, so a product that is named so counts as wrong.
+    """
+    labels = sorted({parse_color(file.parent.name).key for file in files})
+
+    def searched(half: int, ignore_background: bool) -> list[float]:
         queries = [ColorQuery(label, ignore_background=ignore_background) for label in labels]
-        found = collection.search_many(queries, k, where={"set": "fashion", **where})
+        found = collection.search_many(queries, 25, where={"set": "fashion", "half": half})
         return [
-            statistics.mean(hit.metadata["label"] == label for hit in hits)
+            statistics.mean(parse_color(hit.metadata["label"]).key == label for hit in hits)
             for label, hits in zip(labels, found, strict=True)
         ]
 
-    results = {
-        "all, at 50": shares(50, True),
-        "all, at 50, background counted": shares(50, False),
-        "half used for tuning, at 25": shares(25, True, half=0),
-        "half held out, at 25": shares(25, True, half=1),
+    def named(half: int, key: str) -> list[float]:
+        right: dict[str, list[bool]] = {label: [] for label in labels}
+        for item in collection.get([str(file) for file in files[half::2]]):
+            label = parse_color(item.metadata["label"]).key
+            right[label].append(label in np.atleast_1d(item.picture[key]))
+        return list(map(statistics.mean, right.values()))
+
+    rows = []
+    for half, title in enumerate(("fitted", "held out")):
+        results = {
+            "`picture.color` is the label": named(half, "color"),
+            "`picture.colors` holds it": named(half, "colors"),
+            "precision at 25, background ignored": searched(half, True),
+            "precision at 25, background counted": searched(half, False),
+        }
+        for name, shares in results.items():
+            rows.append([title, name, f"{np.mean(shares):.3f}", *(f"{x:.2f}" for x in shares)])
+    print_table(["half of fashion", "", "mean", *labels], rows)
+
+
+def monochrome(files: Sequence[Path]) -> None:
+    """How often changed photos, saved as JPEG, are called monochrome."""
+
+    def toned(*tones: str) -> Callable[[Image.Image], Image.Image]:
+        return lambda image: ImageOps.colorize(image.convert("L"), *tones)
+
+    def dull(saturation: float) -> Callable[[Image.Image], Image.Image]:
+        return lambda image: ImageEnhance.Color(image).enhance(saturation)
+
+    changes = {
+        "gray": dull(0),
+        "warm": toned("#1a140c", "#fff0dc"),
+        "cool": toned("#0a1018", "#e4f0ff"),
+        "yellowed": toned("#232326", "#f0e1b4"),
+        "sepia": toned("#201005", "#fff5e0", "#a07040"),
+        "in color": dull(1),
+        "half the saturation": dull(0.5),
+        "a quarter of it": dull(0.25),
     }
-    print_table(
-        ["fashion, precision", "mean", *labels],
-        ([name, f"{np.mean(p):.3f}", *(f"{x:.2f}" for x in p)] for name, p in results.items()),
-    )
+    photos, rows = [Image.open(file).convert("RGB") for file in files], []
+    for name, change in changes.items():
+        called = 0
+        for photo in photos:
+            change(photo).save(jpeg := io.BytesIO(), "JPEG")
+            called += describe(jpeg.getvalue()).facts["monochrome"]
+        rows.append([name, f"{called / len(photos):.1%}"])
+    print_table([f"{len(photos)} photos", "monochrome"], rows)
 
 
 def flags(collection: Collection) -> None:
     queries = {
         "consists of red 50, white 50": ColorQuery(["red:50", "white:50"], mode="consists"),
         "consists of blue 50, yellow 50": ColorQuery(["blue:50", "yellow:50"], mode="consists"),
+        "red without white": ColorQuery("red", exclude="white"),
         "red next to white": ColorQuery(next_to=[("red", "white")]),
         "red apart from white": ColorQuery(apart_from=[("red", "white")]),
     }
@@ -73,6 +118,8 @@ def kinds(ids: Sequence[str]) -> Iterator[tuple[str, list[Any], dict[str, Any]]]
         "exclusion alone": lambda: {"exclude": names(1)},
         "consists of two names": lambda: {"colors": names(2), "mode": "consists"},
         "consists of five hexes": lambda: {"colors": shades(5), "mode": "consists"},
+        "within three names": lambda: {"colors": names(3), "mode": "within"},
+        "within three hexes": lambda: {"colors": shades(3), "mode": "within"},
         "next to": lambda: {"next_to": [names(2)]},
         "apart from": lambda: {"apart_from": [names(2)]},
     }
@@ -122,7 +169,8 @@ def main() -> None:
                 for n, file in enumerate(files)
             ]
             ids += collection.add(files, metadata=metadata).added
-        precision(collection, sorted({file.parent.name for file in pictures(data, "fashion")}))
+        shop_names(collection, pictures(data, "fashion"))
+        monochrome(pictures(data, "corel1k")[::5])
         flags(collection)
         recall(collection, ids)
 
