@@ -15,7 +15,7 @@ from proxhist_plugin.compiled import frozen, kernel
 from proxhist_plugin.composition import GRID, MAX_COLORS
 from proxhist_plugin.default.backdrop import backdrop
 from proxhist_plugin.dominant_colors import class_means, color_cells, dominant_colors
-from proxhist_plugin.loading import ChannelOrder, Decoded, Source, decode
+from proxhist_plugin.loading import ChannelOrder, Source, decode
 
 Pixels = NDArray[np.uint8]
 
@@ -38,7 +38,7 @@ def inks(
 ) -> tuple[Floats, Floats]:
     """The dominant colors of a sample of the pixels: (n, 3) sRGB, and their shares."""
     decoded = decode(source, _LEAST_SIDE, channel_order=channel_order)
-    pixels = np.asarray(decoded.image(_side_to_read(decoded)))
+    pixels = decoded.pixels(_LONGEST_SIDE)
     y, x = _places(*pixels.shape[:2])
     samples = _sample(frozen(pixels), y, x)
     if not samples[:, 3].any():  # a few fine lines on transparency; if there are none, this raises
@@ -50,16 +50,6 @@ def inks(
     _, weights, owner = dominant_colors(damped_lab(rgb), counts, MAX_COLORS, _SAME, _SPECK, 0.0)
     means, weights = class_means(rgb, counts, owner, len(weights))
     return means.T, weights
-
-
-def _side_to_read(decoded: Decoded) -> int:
-    """The longest side as it was decoded, if that is not too long, so that nothing is resampled."""
-    scale = 1
-    while scale < 8 and decoded.facts.get("format") == "JPEG":
-        if min(decoded.size) < 2 * scale * _LEAST_SIDE:
-            break
-        scale *= 2
-    return min(max(decoded.size) // scale, _LONGEST_SIDE)
 
 
 def _places(height: int, width: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -1,4 +1,4 @@
-"""The space in which queries, names and palettes compare colors.
+"""The color space in which queries, names and palettes compare colors.
 
 It is Oklab (Björn Ottosson, 2020), in which blue keeps its hue as it fades, where CIELAB turns it
 purple. Chroma is compressed, since two vivid shades look more alike than two dull ones. Lightness
@@ -18,7 +18,7 @@ Floats = NDArray[np.float32]
 
 TABLES = Path(__file__).with_name("tables.npz")
 
-STEPS = 2.5  # of a stored byte, to one unit of the space
+STEPS = 2.5  # of a stored byte, to one unit of the color space
 ORIGIN = np.array([0, 130, 130], np.float32)  # gray lies mid-cell in the names' regions
 WIDTH = 24.0  # of `likeness`
 ALIKE = 0.3  # the likeness from which a shade passes for a color
@@ -55,6 +55,7 @@ def points(rgb: ArrayLike) -> Floats:
 
 
 def point_bytes(rgb: ArrayLike) -> NDArray[np.uint8]:
+    """(..., 3) sRGB as the three bytes of a stored point."""
     light, a, b = _mix(_TO_OKLAB, np.cbrt(_mix(_TO_CONES, np.moveaxis(_LIT[levels(rgb)], -1, 0))))
     gain = 5 / np.sqrt(1 + np.sqrt(a * a + b * b) / 3)
     return levels(np.stack([light, a * gain, b * gain], axis=-1) * STEPS + ORIGIN)

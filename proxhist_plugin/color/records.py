@@ -29,7 +29,8 @@ SPREAD_SCALE = 1000
 
 _F = np.float32
 _NEAR_BANDS = 3  # up to 4 blocks, so that a blurred edge or a thin outline does not part two colors
-_STRAIGHT = 2.5 / GRID  # weight times proximity, over those bands, of a border one side long
+# What weight times proximity adds up to, over those bands, for a straight border one side long.
+_STRAIGHT = 2.5 / GRID
 
 
 def color_records(compositions: Compositions) -> Records:
@@ -61,6 +62,7 @@ def fields(records: Records) -> Any:
 
 @kernel
 def _borders(weight: Floats, proximity: Floats, out: Any) -> None:
+    """Fill each record's `border`. Colors that share a long border are often near each other."""
     for row in range(len(out)):
         pair = 0
         for i in range(weight.shape[1]):

@@ -41,7 +41,12 @@ def least_costs(demands: Doubles, supplies: Floats, costs: Floats, k: int | None
 
 @kernel
 def _lower_bounds(demands: Doubles, supplies: Floats, costs: Floats) -> Floats:
-    """By duality, any rewards at the sinks give a bound. Those of sinks in need are raised."""
+    """For each row, a cost that its cheapest plan cannot go below.
+
+    Let each sink pay a reward for what it gets, and each source send everything to the sink that is
+    then cheapest for it. That cost plus the rewards on the true demands is a lower bound, whatever
+    the rewards are. Raising those of the sinks that got too little makes it tighter.
+    """
     sinks, n, _ = costs.shape
     out, reward = np.zeros(n, np.float32), np.empty((n, sinks), np.float32)
     for row in range(n):
@@ -105,7 +110,8 @@ def _start(
     for j in range(len(supplies)):
         cheapest, least = 0, np.inf
         for i in range(len(demands)):
-            # On a fixed grid, sums of costs are exact, so no cycle can seem to pay.
+            # Costs are rounded to multiples of 2⁻²⁴, whose sums are exact. Otherwise a rounding
+            # error could make a cycle of moves look like a gain, and the search would not end.
             cost[i, j], flow[i, j] = np.int64(costs[i, j] * 2.0**24) * 2.0**-24, 0
             cheapest, least = i if cost[i, j] < least else cheapest, min(least, cost[i, j])
         flow[cheapest, j] = supplies[j]
@@ -157,6 +163,7 @@ def _cheapest_chain(
 def _move(
     flow: Doubles, surplus: Doubles, before: NDArray[np.int64], via: NDArray[np.int64], end: int
 ) -> float:
+    """Move as much as the chain that ends at sink `end` can carry, and give that amount."""
     amount, start = -surplus[end], end
     while before[start] >= 0:
         amount, start = min(amount, flow[before[start], via[start]]), before[start]

@@ -40,7 +40,7 @@ from proxhist_plugin.extractor import Records
 from proxhist_plugin.support.checksums import checksum_of
 from proxhist_plugin.support.simd import convert, load, muladd, splat, store, total
 
-VERSION = f"3-{checksum_of([TABLES])}"  # raise the number when vectors, records or facts change
+VERSION = f"4-{checksum_of([TABLES])}"  # raise the number when vectors, records or facts change
 BINS = 38
 
 _F = np.float32
@@ -147,7 +147,9 @@ def _describe(
 
 @kernel
 def _memberships(point: Any, bins: Floats, regions: NDArray[np.uint8], like: Floats) -> None:
-    """like[feature, color]: a color is shared among the bins, and is in a region by degree."""
+    """Fill like[bin or name, color]. A color's shares of the bins add up to 1, and fall steeply
+    with distance. Its likeness to each name comes from the name's region.
+    """
     shared = splat(_F(0), MAX_COLORS)
     for b in range(BINS):
         square = splat(_F((STEPS * _BIN_WIDTH) ** 2), MAX_COLORS)

@@ -79,12 +79,20 @@ class Decoded:
 
     def image(self, longest_side: int) -> Image.Image:
         """For showing: upright, in sRGB with alpha, its aspect kept, never enlarged."""
-        raster = self._raster
-        ratio = min(longest_side / max(self.size), 1)
+        pixels = self._fitted(min(longest_side, max(self.size)))
+        return Image.frombytes("RGBA", pixels.shape[1::-1], pixels.data)
+
+    def pixels(self, longest_side: int) -> Pixels:
+        """The same as an array, and no larger than it was decoded, so that edges stay sharp."""
+        left, top, right, bottom = self._part
+        decoded = -(-max(right - left, bottom - top) // self._raster.scale)
+        return self._fitted(min(longest_side, decoded))
+
+    def _fitted(self, longest_side: int) -> Pixels:
+        raster, ratio = self._raster, longest_side / max(self.size)
         width, height = (max(round(length * ratio), 1) for length in self.size)
         size = turned_size((width, height), raster.exif.orientation)
-        small = self._resampled(size) if raster.transparent else self._averaged(size)
-        return Image.frombytes("RGBA", (width, height), self._shown(small).data)
+        return self._shown(self._resampled(size) if raster.transparent else self._averaged(size))
 
     def _averaged(self, size: tuple[int, int]) -> Pixels:
         raster = self._raster

@@ -42,9 +42,11 @@ class ColorScorer(ColorMatcher):
         return query_vector(self.query)
 
     def shortlist_size(self, k: int) -> int:
-        wanted = self.query.wanted
-        spelled_out = len(wanted) == 1 and wanted[0][0].region  # its coverage is in the vector
-        return (1000 if spelled_out else 2500) + 4 * k
+        """The less the vector says of a kind of query, the longer its shortlist."""
+        query, wanted = self.query, self.query.wanted
+        if query.apart_from or (query.mode == "within" and not all(c.region for c, _ in wanted)):
+            return 5000 + 4 * k
+        return (1000 if len(wanted) == 1 and wanted[0][0].region else 2500) + 4 * k
 
     def trial_size(self, k: int) -> int:
         query = self.query
