@@ -77,13 +77,13 @@ TRUST = 1.5  # before the fit, a name's chance goes as this power of its votes
 SHARPNESS = 1.4  # a label's chance goes as this power of its coverage
 # The weights of the loss's terms. That of finding a label's pictures among all has weight 1.
 NAMING_WEIGHT = 0.5  # a picture's label is found among the names
-SURVEY_WEIGHT = 0.15  # the survey's colors keep their everyday names
-OWN_WEIGHT = 0.7  # and so, above all, do each everyday name's own colors
+SURVEY_WEIGHT = 0.06  # the survey's colors keep their everyday names
+OWN_WEIGHT = 0.35  # and so, above all, do each everyday name's own colors
 ENOUGH = 0.9  # the chance at which a color has kept its name
-SCENE_WEIGHT = 0.3  # the colors of photos are named as the survey would name them
+SCENE_WEIGHT = 0.06  # the colors of photos are named as the survey would name them
 AREA_WEIGHT = 0.1  # the colors of other things than clothes count by their areas
 DRAWN_WEIGHT, DRAWINGS = 0.7, 500  # drawn products get the shares that they were drawn with
-CORRECTION_DECAY, NETWORK_DECAY = 1e-4, 2e-3
+CORRECTION_DECAY, NETWORK_DECAY = 1e-4, 1e-3
 
 
 def survey() -> tuple[list[str], np.ndarray]:
