@@ -38,6 +38,7 @@ VISIBLE = 0.0025  # from which an excluded color removes it
 _GOOD_PART = 0.1  # from which a subject is in a color, and not just trimmed with it
 _TOLERATED = 0.05  # the coverage by shades near an excluded color that halves the score
 TOUCHING = 0.2  # a common border, in sides of the smaller patch, that is half next to, half apart
+AT_A_BORDER = 0.15  # the likeness from which a shade counts in full toward such a border
 
 _F = np.float32
 _NO_REGION = frozen(np.empty((0, 0, 0), np.uint8))
@@ -165,7 +166,8 @@ class ColorMatcher:
         self, kind: Literal["next_to", "apart_from"], pair: Pair, rows: Any, area: Floats
     ) -> Part:
         a, b = (self.compare(color, rows)[0] for color in pair)
-        (first, first_shown), (second, second_shown) = _shares(area, a), _shares(area, b)
+        first, first_shown = _shares(area, a)
+        second, second_shown = _shares(area, b)
         presence = np.sqrt(np.minimum(2 * first, 1) * np.minimum(2 * second, 1))
         apart = kind == "apart_from"
         # An ignored backdrop is no color of the subject, but what lies on it still touches it.
@@ -244,7 +246,7 @@ def _shares(area: Floats, like: Floats) -> tuple[Floats, Floats]:
 def _contact(rows: Any, a: Floats, b: Floats, ignore_background: bool) -> Floats:
     """The squared length of the border between two colors, over the area of the smaller.
 
-    Every shade that is alike counts in full, since a patch is often darker or paler at its edge.
+    Even a faint likeness counts in full, since a patch is often darker or paler at its edge.
     """
     out = np.empty(len(rows), np.float32)
     in_a, in_b = np.empty(MAX_COLORS, np.float32), np.empty(MAX_COLORS, np.float32)
@@ -253,8 +255,8 @@ def _contact(rows: Any, a: Floats, b: Floats, ignore_background: bool) -> Floats
         length = area_a = area_b = _F(0)
         for i in range(MAX_COLORS):
             kept = _F(own.subject[i]) * _F(1 / 255) if ignore_background else _F(1)
-            in_a[i] = kept * min(a[row, i] * _F(1 / ALIKE), _F(1))
-            in_b[i] = kept * min(b[row, i] * _F(1 / ALIKE), _F(1))
+            in_a[i] = kept * min(a[row, i] * _F(1 / AT_A_BORDER), _F(1))
+            in_b[i] = kept * min(b[row, i] * _F(1 / AT_A_BORDER), _F(1))
             area_a += _F(own.weight[i]) * in_a[i]
             area_b += _F(own.weight[i]) * in_b[i]
             for j in range(i):

@@ -33,7 +33,7 @@ from proxhist_plugin.color.oklab import (
 )
 from proxhist_plugin.color.query import ColorQuery
 from proxhist_plugin.color.records import LONGEST_BORDER, areas, fields, subject_areas
-from proxhist_plugin.color.scoring import PRESENT, TOUCHING
+from proxhist_plugin.color.scoring import AT_A_BORDER, PRESENT, TOUCHING
 from proxhist_plugin.compiled import kernel
 from proxhist_plugin.composition import MAX_COLORS
 from proxhist_plugin.extractor import Records
@@ -182,9 +182,9 @@ def _apart(
         for j in range(i):
             borders[i, j] = borders[j, i] = _F(border[pair + j]) ** 2 * _F(LONGEST_BORDER / 255**2)
         pair += i
-    for name in range(_NAMES):  # at a border, every shade that is alike counts in full
+    for name in range(_NAMES):
         for c in range(MAX_COLORS):
-            like[name, c] = min(like[name, c] * _F(1 / ALIKE), _F(1))
+            like[name, c] = min(like[name, c] * _F(1 / AT_A_BORDER), _F(1))
         sizes[name] = total(load(like, name * MAX_COLORS, MAX_COLORS) * load(area, 0, MAX_COLORS))
     for a in range(_NAMES):
         met = splat(_F(0), MAX_COLORS)
