@@ -46,6 +46,8 @@ def ingest(
         finally:
             if writing:
                 writing.result()
-            writer.submit(write, batch).result()
+                writer.submit(write, batch).result()  # where Ctrl-C does not cut it short
+            else:
+                write(batch)  # starting a thread would take longer than a small write
     if not run.dry_run:
         run.store.settle()

@@ -10,6 +10,7 @@ from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, islice
 from typing import Any
 
 from proxhist_index.ingest.describing import Job, describe
@@ -73,8 +74,11 @@ class Workers:
 
     def complete(self, jobs: Iterable[Job]) -> Generator[Job, None, None]:
         """It reads only a little ahead of what has been taken."""
-        groups = self._groups(jobs)
-        for group, seconds in map(self._task, groups) if self._count == 1 else self._pooled(groups):
+        rest = self._groups(jobs)
+        head = list(islice(rest, 2))
+        is_alone = self._count == 1 or len(head) < 2  # a pool would only slow one group down
+        groups = chain(head, rest)
+        for group, seconds in map(self._task, groups) if is_alone else self._pooled(groups):
             if seconds:
                 self._affordable = int(_GROUP_SECONDS / seconds)
             yield from group
@@ -94,7 +98,8 @@ class Workers:
             if is_full:
                 yield group
                 group, pictures = [], 0
-        yield group
+        if group:
+            yield group
 
     def _pooled(self, groups: Iterable[list[Job]]) -> Iterator[Done]:
         pool, task = self._pool()
