@@ -1,4 +1,4 @@
-"""What the cells of a CSV file mean. A whole column is numbers, booleans or text."""
+"""What the cells of a CSV file mean. A whole column is numbers, booleans, dates or text."""
 
 import math
 import re
@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from proxhist_index.ingest.metadata.date_cells import DateForms
 
 
 def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
@@ -34,12 +36,15 @@ class Column:
     has_grouped_fraction: bool = False  # such as 1.299,99, which nothing but a number looks like
     _decimal: str | None = None  # set if the column is numbers
     _is_boolean: bool = False
+    _dates: DateForms = field(default_factory=DateForms)
 
     def see(self, cell: str, line: int) -> None:
         if cell:
             kind = _kind(cell)
             self.kinds[kind] += 1
             self.has_grouped_fraction |= kind in _NUMBERS and "." in cell and "," in cell
+            if kind != "missing":
+                self._dates.see(cell)
             if kind not in self.examples:
                 self.examples[kind] = f"line {line}, column {self.name!r}: {cell[:40]!r}"
 
@@ -53,9 +58,14 @@ class Column:
         return numbers > 0 and numbers >= others
 
     def settle(self, decimal: str) -> str | None:
-        """Fix the column's type. Gives a warning if cells that look like amounts stay text."""
+        """Fix the column's type. Gives a warning if what looks like amounts or dates stays text."""
         self._decimal = decimal if self.is_numeric else None
         self._is_boolean = self.kinds["boolean"] == self.kinds.total()
+        if cell := self._dates.doubtful:
+            return (
+                f"column {self.name!r}: {cell!r} could have the day or the month first, so the "
+                "column stays text; write its dates as 2024-01-31 to filter by them"
+            )
         strays = ["unit", "text", "boolean", *(_NUMBERS.keys() - {decimal})]
         if not self._decimal:
             strays = ["unit"] if 2 * self.kinds["unit"] > self.kinds.total() else []
@@ -75,7 +85,7 @@ class Column:
             number = float(digits.replace(",", "."))
             if math.isfinite(number):
                 return int(number) if number.is_integer() and abs(number) < 2**53 else number
-        return unicodedata.normalize("NFC", cell)
+        return self._dates.read(cell) or unicodedata.normalize("NFC", cell).replace("\u00a0", " ")
 
 
 def decimal_mark(columns: Sequence[Column], delimiter: str) -> str:
