@@ -4,7 +4,8 @@ import io
 import os
 import time
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any
 
 from proxhist_index.ingest.stamps import Stamp, digest_of, state_of
@@ -31,6 +32,11 @@ class Job:
     spaces: Mapping[str, SpaceData] | None = None  # derived for its group of jobs, if they are
     position: int = 0  # among those
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Plain tuples pickle several times as fast, and the main process handles every job."""
+        stamp = self.stamp and tuple(self.stamp)
+        return _unpickled, (_row_parts(self.row), self.picture, stamp, *_other_parts(self))
+
     @property
     def name(self) -> str:
         """Where its picture is, for reports."""
@@ -49,6 +55,14 @@ class Job:
         """The error is made anew, since its traceback and its cause would keep the pixels."""
         self.error = ImageError(self.name if self.stamp else error.source, error.reason)
         self.picture, self.is_refused = None, isinstance(error.__cause__, Refusal)
+
+
+_row_parts = attrgetter(*(field.name for field in fields(Row)))
+_other_parts = attrgetter(*(field.name for field in fields(Job)[3:]))
+
+
+def _unpickled(row: Any, picture: Any, stamp: Any, *others: Any) -> Job:
+    return Job(Row(*row), picture, stamp and Stamp._make(stamp), *others)
 
 
 def same_picture(row: Row, old: Row) -> bool:

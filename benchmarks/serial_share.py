@@ -1,0 +1,125 @@
+"""The serial share of `index`, and what facts cost it, on distinct copies of corel1k's files.
+
+A share is of the CPU time of a whole run on one thread. py-spy (pip install py-spy) samples the
+main process's GIL; the writer's time is its thread's own CPU time. Both kinds of worker are forced,
+so that two cores can show them. Imports and the loading of kernels are left out.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+from common import data_parser, pictures, print_table, side_by_side
+from folder_sync import make_files
+from proxhist_index import Collection, index_paths, schema
+from proxhist_index.ingest.sources.folders import indexing
+from proxhist_index.ingest.sources.folders.writer import FolderWriter
+from proxhist_index.search import colors
+from proxhist_plugin import get_embedder
+from proxhist_plugin.loading import Decoded, open_upright
+from proxhist_plugin.support.threads import in_batches
+
+RATE = 100  # samples a second
+
+
+def index(root, embedder=None, **options):
+    with tempfile.TemporaryDirectory() as db, Collection.open(db, embedding=embedder) as collection:
+        assert index_paths(collection, root, **options).added
+
+
+def warm_up(root):
+    index(next(root.rglob("*.jpg")))
+
+
+def profiled(root, kind):
+    """What py-spy watches. Prints the writer's CPU time."""
+    write, seconds = FolderWriter.write, []
+
+    def timed(writer, jobs):
+        start = time.thread_time()
+        write(writer, jobs)
+        seconds.append(time.thread_time() - start)
+
+    warm_up(root)
+    with (
+        mock.patch.object(FolderWriter, "write", timed),
+        mock.patch.object(indexing, "_pays_for_processes", return_value=kind == "processes"),
+    ):
+        index(root, workers=2, processes=True)
+    (root.parent / "writer").write_text(str(sum(seconds)))
+
+
+def serial_seconds(root, kind):
+    """Under the GIL, and in the writer."""
+    samples = root.parent / "samples"
+    spy = ["py-spy", "record", "--gil", "--nonblocking", f"-r{RATE}", "-fraw", "-o", samples, "--"]
+    subprocess.run([*spy, sys.executable, __file__, root, "--profiled", kind], capture_output=True)
+    stacks = (line.rpartition(" ") for line in samples.read_text().splitlines())
+    held = sum(int(n) for stack, _, n in stacks if not re.search("warm_up|importlib|numba", stack))
+    return held / RATE, float((root.parent / "writer").read_text())
+
+
+def without_facts(root):
+    with (
+        mock.patch.object(Decoded, "facts", {}),
+        mock.patch.object(colors, "color_facts", return_value=[]),
+        mock.patch.object(schema, "_own_facts", lambda row: {}),
+    ):
+        index(root, workers=1)
+
+
+def cpu_seconds(job):
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
+def embedding_rate(name, paths):
+    """Of `index`, as a share of the model's own on pictures that are decoded already."""
+    embedder = get_embedder(name)
+    images = [open_upright(path, embedder.side).convert("RGB") for path in paths]
+    jobs = {
+        "model": lambda: [embedder.embed(some) for some in in_batches(images, embedder.batch_size)],
+        "index": lambda: index(paths, embedder),
+    }
+    seconds = side_by_side(jobs, rounds=2)
+    return seconds["model"] / seconds["index"]
+
+
+def main():
+    parser = data_parser(__doc__)
+    parser.add_argument("--files", type=int, default=5000)
+    parser.add_argument("--embedding", help="time only this, on --files 160 for example")
+    parser.add_argument("--profiled", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.profiled:
+        return profiled(args.data, args.profiled)
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, "files")
+        paths = make_files(pictures(args.data, "corel1k"), root, args.files)
+        if args.embedding:
+            return print(f"{embedding_rate(args.embedding, paths):.2f} of the model's own rate")
+        warm_up(root)
+        jobs = (lambda: index(root, workers=1), lambda: without_facts(root))
+        whole, bare = map(
+            min, zip(*([cpu_seconds(job) for job in jobs] for _ in range(2)), strict=True)
+        )
+        print(
+            f"{whole / args.files * 1e6:.0f} us a file; with facts {whole / bare:.2f} of without\n"
+        )
+        return print_table(
+            ["workers", "under the GIL", "in the writer"],
+            (
+                (kind, *(f"{seconds / whole:.1%}" for seconds in serial_seconds(root, kind)))
+                for kind in ("threads", "processes")
+            ),
+        )
+
+
+if __name__ == "__main__":
+    main()
