@@ -8,7 +8,7 @@ import pytest
 
 from hosts.layout_1 import WRITERS, write_collection
 from pictures import photo
-from proxhist_adapters.hosts.rows import Rows
+from proxhist_adapters.hosts.rows import TableRows
 from proxhist_index import Collection
 from proxhist_plugin import CollectionError
 from proxhist_plugin.color import ColorQuery
@@ -45,12 +45,12 @@ def test_an_interrupted_migration_goes_on_and_loses_nothing(host, host_url, name
         upsert(self, self.schema.derive(batch.rows[:1]))
         return interrupt()
 
-    url, upsert = f"{host_url(host)}?collection={name}", Rows.upsert
+    url, upsert = f"{host_url(host)}?collection={name}", TableRows.upsert
     opener = find_store(url)
     with closing(opener.open(url, collection=None, create=True, read_only=False)) as store:
         write_collection(store.database, host, name, STORED, NOTES)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # within the copy
-            patch.setattr(Rows, "upsert", write_one_row)
+            patch.setattr(TableRows, "upsert", write_one_row)
             Collection.open(url)
         with pytest.raises(CollectionError, match=r"^[^\n]*open it once for writing[^\n]*$"):
             Collection.open(url, read_only=True)

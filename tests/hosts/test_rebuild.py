@@ -93,6 +93,15 @@ def test_the_old_version_fails_once_its_table_is_replaced(attached, name):
     assert_holds(newer, make_rows(3), NEWER)
 
 
+def test_a_header_that_changes_alone_is_replaced_without_a_rebuild(attached, name):
+    later = dataclasses.replace(SCHEMA.header, format_version=2)
+    put(attached(SCHEMA), make_rows(3))
+    store = attached(dataclasses.replace(SCHEMA, header=later))
+    assert (store.header(), store.read_notes()) == (later, {})
+    assert store.database.mark(name) is not None
+    assert attached(NEWER).header() == NEWER.header
+
+
 def test_notes_do_not_outlive_a_table_that_was_dropped_by_hand(attached, name):
     store = attached(SCHEMA)
     store.write_notes({"a": {}})

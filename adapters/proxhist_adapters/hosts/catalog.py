@@ -16,16 +16,15 @@ from typing import Any
 import numpy as np
 
 from proxhist_adapters.hosts.columns import LAYOUT, UNUSED, digest
-from proxhist_adapters.hosts.rows import Rows
+from proxhist_adapters.hosts.rows import TableRows
 from proxhist_adapters.hosts.table import Database
 from proxhist_plugin import CollectionError
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.store import Batch, Header, Row, Schema, Space, SpaceData
 
 _NOTE = "note:"
-# The entry that names the "live" table, "drafts" of it, and "retired" ones. A mark never changes,
-# so the entry also holds the "header", once that is no longer the one in the live table's mark.
-_TABLES = "tables"
+_TABLES = "tables"  # the entry that names the "live" table, "drafts" of it, and "retired" ones
+_HEADER = "header"  # a mark never changes, so this entry holds a later header, by the table's name
 
 
 def _as_notes(rows: Sequence[Row]) -> Batch:
@@ -47,13 +46,13 @@ class Catalog:
         self._collection = collection
         self._location = location
         self._name = _table_name(collection, database.plain_name)
-        self._notes_table: Rows | None = None
+        self._notes_table: TableRows | None = None
 
     def header(self) -> Header | None:
         mark = self._live()[1]
         return Header(**mark["header"]) if mark else None
 
-    def attach(self, schema: Schema, *, read_only: bool) -> Rows:
+    def attach(self, schema: Schema, *, read_only: bool) -> TableRows:
         name, mark = self._live()
         if mark is None:
             if read_only:
@@ -73,9 +72,9 @@ class Catalog:
             return self.attach(schema, read_only=read_only)
         if not read_only:
             self._drop_retired()
-            if stored != schema.header and (tables := self._tables())["live"] == name:
-                self._write({_TABLES: tables | {"header": dataclasses.asdict(schema.header)}})
-        return Rows(self._database.open(name, schema.spaces), schema)
+            if stored != schema.header:
+                self._write({_HEADER: {name: dataclasses.asdict(schema.header)}})
+        return TableRows(self._database.open(name, schema.spaces), schema)
 
     def read_notes(self, keys: Sequence[str] | None) -> dict[str, Metadata]:
         entries = self._read(None if keys is None else [_NOTE + key for key in keys])
@@ -86,15 +85,16 @@ class Catalog:
 
     def _rebuild(self, live: str, mark: dict[str, Any], schema: Schema) -> None:
         """Copy what the draft lacks, then make it live. Several processes may do so at once."""
-        draft = f"{self._name}__{_version(schema)[:8]}"
+        model = (schema.header.embedding or {}).get("name")  # a draft's mark will name it
+        draft = f"{self._name}__{digest(f'{_version(schema)} {model}')[:8]}"
         self._drop_retired()
         if (tables := self._tables())["live"] != live:
             return
         self._write({_TABLES: tables | {"drafts": sorted({*tables["drafts"], draft})}})
         self._create(draft, schema)
         old_spaces = {name: Space(*sizes) for name, sizes in mark["spaces"].items()}
-        source = Rows(self._database.open(live, old_spaces), schema, mark["proxhist"])
-        target = Rows(self._database.open(draft, schema.spaces), schema)
+        source = TableRows(self._database.open(live, old_spaces), schema, mark["proxhist"])
+        target = TableRows(self._database.open(draft, schema.spaces), schema)
         try:
             # The second pass picks up what the old version wrote during the first.
             if self._mirror(source, target, live):
@@ -107,7 +107,7 @@ class Catalog:
             retired = sorted({live, *tables["drafts"]} - {draft})
             self._write({_TABLES: {"live": draft, "drafts": [], "retired": retired}})
 
-    def _mirror(self, source: Rows, target: Rows, live: str) -> bool:
+    def _mirror(self, source: TableRows, target: TableRows, live: str) -> bool:
         """Make `target` hold the rows of `source` while that is live; say if it took any work."""
         surplus, changed = target.ids(), False
         for page in source.scan():
@@ -141,12 +141,13 @@ class Catalog:
 
     def _live(self) -> tuple[str, dict[str, Any] | None]:
         """The name and the mark of the table that holds the rows."""
-        tables = self._tables()
-        name = tables["live"]
+        name = self._tables()["live"]
         mark = self._mark(name)
         if mark is None and self._tables()["live"] != name:  # a rebuild ended just now
             return self._live()
-        return name, mark and mark | {"header": tables.get("header", mark["header"])}
+        if mark and (later := self._read([_HEADER]).get(_HEADER, {}).get(name)):
+            mark["header"] = later
+        return name, mark
 
     def _tables(self) -> dict[str, Any]:
         return self._read([_TABLES]).get(_TABLES, {"live": self._name, "drafts": [], "retired": []})
@@ -185,13 +186,13 @@ class Catalog:
             raise
         return mark
 
-    def _notes(self, *, create: bool = False) -> Rows | None:
+    def _notes(self, *, create: bool = False) -> TableRows | None:
         name = f"{self._name}__notes"
         if not self._notes_table and (
             mark := self._create(name, _NOTES_SCHEMA) if create else self._mark(name)
         ):
             table = self._database.open(name, _NOTES_SCHEMA.spaces)
-            self._notes_table = Rows(table, _NOTES_SCHEMA, mark["proxhist"])
+            self._notes_table = TableRows(table, _NOTES_SCHEMA, mark["proxhist"])
         return self._notes_table
 
     def _read(self, keys: Sequence[str] | None) -> dict[str, Metadata]:

@@ -113,11 +113,11 @@ def without_zeros(vectors: Floats, keys: Sequence[str]) -> Floats:
     Thousands of equal vectors would close in a graph index's search, so that it never reaches the
     rows that get a real vector later, and would give k-means nothing to train on.
     """
-    zero = ~vectors.any(axis=1)
+    zero = ~vectors.any(axis=1, keepdims=True)
     if not zero.any():
         return vectors
     noise = np.random.default_rng(int(digest(keys[0]), 16)).standard_normal(vectors.shape, "f4")
-    return np.where(zero[:, None], _NEARLY_ZERO * noise, vectors)
+    return np.where(zero, _NEARLY_ZERO * noise, vectors)
 
 
 def encode_metadata(metadata: Sequence[Metadata], facts: Sequence[Metadata]) -> Columns:
@@ -148,12 +148,11 @@ def decode_info(columns: Columns, positions: Iterable[int]) -> list[RowInfo]:
 def decode_rows(columns: Columns) -> list[Row]:
     count = len(columns["id"])
     columns = {"facts": ["{}"] * count, "embedding": [b""] * count} | columns  # for layout 1
-    others = (columns[name] for name in ("descriptor", "file", "embedding"))
+    infos = decode_info(columns, range(count))
+    parts = zip(infos, columns["descriptor"], columns["file"], columns["embedding"], strict=True)
     return [
         Row(id_, data or b"", metadata, json.loads(file or "null"), facts, embedding or None)
-        for (id_, metadata, facts), data, file, embedding in zip(
-            decode_info(columns, range(count)), *others, strict=True
-        )
+        for (id_, metadata, facts), data, file, embedding in parts
     ]
 
 

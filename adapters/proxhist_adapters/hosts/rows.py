@@ -31,7 +31,7 @@ from proxhist_plugin.store import Batch, Candidates, Row, RowInfo, Schema
 _KEYS_A_CALL = 1024
 
 
-class Rows:
+class TableRows:
     """Each method does what the `Store` method of its name promises."""
 
     def __init__(self, table: Table, schema: Schema, layout: int = LAYOUT) -> None:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from proxhist_adapters.hosts.catalog import Catalog
 from proxhist_adapters.hosts.columns import Columns
 from proxhist_adapters.hosts.failures import FailureReporter
-from proxhist_adapters.hosts.rows import Rows
+from proxhist_adapters.hosts.rows import TableRows
 from proxhist_adapters.hosts.table import Database
 from proxhist_plugin import CollectionError
 from proxhist_plugin.extractor import Floats
@@ -24,7 +24,7 @@ class HostStore(Store):
     """One collection in a host database. See `proxhist_plugin.store.Store` for the methods."""
 
     ordered_shortlists = True
-    rows: Rows  # set by `attach`
+    rows: TableRows  # set by `attach`
 
     def __init__(
         self, database: Database, collection: str, reporter: FailureReporter, read_only: bool
