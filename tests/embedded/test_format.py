@@ -17,7 +17,7 @@ from pictures import photo
 from proxhist_index import Collection, check
 from proxhist_index.embedded import changes, tables
 from proxhist_index.embedded.caches import Caches
-from proxhist_plugin import CollectionError
+from proxhist_plugin import CollectionError, ProxhistWarning
 from proxhist_plugin.store import Batch, Row, Space
 
 FORMAT_1 = Path(__file__).with_name("format-1.sqlite")
@@ -128,3 +128,25 @@ def test_an_embedding_outlasts_check_a_move_and_the_caches(tmp_path, fex):
     with Collection.open(moved, read_only=True) as photos:
         assert np.array_equal([item.embedding for item in photos.items()], vectors)
         assert photos.search(embedding=vectors[1])[0].metadata == {"kept": True}
+
+
+def test_format_2_opens(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "formats/version_2/photos.db.zip", tmp_path)
+    with Collection.open(tmp_path, create=False) as photos:
+        first, second, third = photos.items()
+        assert [(item.id, item.metadata) for item in (first, second, third)] == [
+            ("photo", {"sku": "0042", "price": 9.5, "tags": ["a", "b"]}),
+            ("blå", {"price": 20, "sold": "2021-03-01"}),
+            ("caf\udce9", {}),
+        ]
+        assert (first.picture["taken"], first.picture["camera"]) == (
+            "2020-06-30T12:00:00",
+            "Acme One",
+        )
+        assert (second.embedding.tolist(), third.embedding) == ([0, 1, -0.25], None)
+        assert photos.store.read_notes() == {"note": {"kept": True}}
+        assert photos.count({"tags": "b", "picture.taken": {"gte": "2020-06"}}) == 1
+        assert photos.facets("price") == [(20, 1), (9.5, 1)]
+        with pytest.warns(ProxhistWarning, match="1 row"):
+            assert photos.search(embedding=[0, 1, 0])[0].id == "blå"
+        assert photos.search(photo(3), meaning=0)[0].id == "caf\udce9"
