@@ -93,7 +93,7 @@ def test_only_a_share_is_read_while_nothing_else_touches_the_file(folder, points
         with closing(toy.open_store(folder)) as store:
             store.write_notes({"run": {"n": n}})
             assert store.damaged() == []
-    assert {len(keys) for keys in read} == {38}
+    assert {len(keys) for keys in read} == {19}
     assert len(set().union(*read)) == 600
     flip_a_bit(folder, points[400].tobytes())
     with closing(toy.open_store(folder)) as store:

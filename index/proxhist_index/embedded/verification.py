@@ -15,8 +15,8 @@ from proxhist_index.embedded.connections import ConnectionPool
 from proxhist_index.embedded.ledger import PAGE, Ledger
 from proxhist_index.embedded.place import CACHE, VERIFIED
 
-TURNS = 16  # calls, after which every row has been read
-LEAST_ROWS = 2048  # a call
+TURNS = 32  # calls, after which every row has been read
+LEAST_ROWS = 256  # a call
 
 
 class Verifier:
