@@ -239,6 +239,7 @@ class Store(Protocol):
 
     def erase(self) -> None:
         """Called after a user asks to forget: clear its files of what has been deleted."""
+        return
 
     def close(self) -> None:
         """Release what this store opened. A caller's own client stays open."""

@@ -158,6 +158,7 @@ def _refusing_quotas() -> Iterator[None]:
 
 class ChromaTable(Table):
     batch_bytes = 22 << 20  # a request stops at 40 MB
+    keeps_records_apart = True
 
     def __init__(self, main: Any, spaces: dict[str, Any], largest_batch: int) -> None:
         self._main = main

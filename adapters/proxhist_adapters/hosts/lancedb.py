@@ -86,7 +86,6 @@ class LanceTable(Table):
     batch_bytes = 128 << 20
     batch_rows = _FRAGMENT
     never_short = True  # Lance filters first, and probes further until it has enough
-    fetches_later = False  # a second query takes longer than these columns do
 
     def __init__(self, table: Any, spaces: list[str]) -> None:
         self._table = table

@@ -92,7 +92,6 @@ class Postgres(Database):
 
 class PostgresTable(Table):
     never_short = True
-    fetches_later = False  # the rest lies in the page that the index has just led to
 
     def __init__(self, connections: Connections, name: str, spaces: Mapping[str, Space]) -> None:
         self._connections = connections

@@ -29,6 +29,9 @@ from proxhist_plugin.filters import Filter, Metadata, Range
 from proxhist_plugin.store import Batch, Candidates, Row, RowInfo, Schema
 
 _KEYS_A_CALL = 1024
+# From this size on, a shortlist comes without ids and metadata: a second query for those of the
+# winners then takes less time than sending them all.
+_LONG_SHORTLIST = 500
 
 
 class TableRows:
@@ -110,7 +113,7 @@ class TableRows:
 
     def shortlist(self, spaces: Sequence[str], vector: Floats, size: int, where: Filter) -> Columns:
         """What `candidates` takes, for the rows nearest to `vector` in the first of `spaces`."""
-        names = self._candidate_columns(spaces)
+        names = self._candidate_columns(spaces, with_info=size < _LONG_SHORTLIST)
         found = self._nearest(spaces[0], vector, size, predicate_of(where), names)
         length = len(found["id"])
         if length < size and not self.table.never_short and self.count(where) > length:
@@ -119,7 +122,7 @@ class TableRows:
 
     def record_pages(self, spaces: Sequence[str], where: Filter) -> Iterator[Columns]:
         """What `candidates` takes, for every matching row."""
-        return self._pages(where, self._candidate_columns(spaces))
+        return self._pages(where, self._candidate_columns(spaces, with_info=True))
 
     def candidates(self, spaces: Sequence[str], found: Columns) -> Candidates:
         def fetch(positions: Sequence[int]) -> list[RowInfo | None]:
@@ -139,8 +142,8 @@ class TableRows:
         }
         return Candidates(records, fetch)
 
-    def _candidate_columns(self, spaces: Sequence[str]) -> list[str]:
-        light = ["id"] if self.table.fetches_later else INFO
+    def _candidate_columns(self, spaces: Sequence[str], *, with_info: bool) -> list[str]:
+        light = INFO if with_info and not self.table.keeps_records_apart else ["id"]
         return [*light, *map(record_column, dict.fromkeys(spaces))]
 
     def _nearest(

@@ -31,8 +31,7 @@ class Table(ABC):
     batch_bytes: ClassVar[int] = 8 << 20  # before base64 and JSON; Qdrant's requests stop at 32 MB
     batch_rows: int = 1024
     most_results: int = sys.maxsize  # of one query; lowered when a service turns out to cap them
-    # Whether candidates come with their keys alone, and a second query fetches the winners' rest.
-    fetches_later: bool = True
+    keeps_records_apart: ClassVar[bool] = False  # so that ids and metadata cost a further query
     # Whether `nearest` gives fewer rows than were asked for only when no others match.
     never_short: bool = False
 
