@@ -236,6 +236,7 @@ class Store(Protocol):
 
     def settle(self) -> None:
         """Called after a load, to build the indexes that are cheaper then."""
+        return
 
     def erase(self) -> None:
         """Called after a user asks to forget: clear its files of what has been deleted."""
@@ -243,6 +244,7 @@ class Store(Protocol):
 
     def close(self) -> None:
         """Release what this store opened. A caller's own client stays open."""
+        return
 
 
 class StoreOpener(Protocol):
