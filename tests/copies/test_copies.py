@@ -209,7 +209,9 @@ def test_large_files_are_judged_by_their_own_detail(library):
         (smooth + rng.integers(-9, 10, (1600, 2100, 1))).clip(0, 255).astype("u1")
     )
     library.add({"half.jpg": scaled(large, 0.5), "large.jpg": large})
-    assert library.groups() == [["large.jpg", "half.jpg"]]
+    with Image.open(library.folder / "large.jpg") as shown:
+        library.add({"screenshot.bmp": shown})
+    assert library.groups() == [["large.jpg", "screenshot.bmp", "half.jpg"]]
 
 
 def test_links_are_no_copies(library):
@@ -285,3 +287,22 @@ def test_planes_agree_with_their_slow_twin(orientation):
     fine = exact.repeat(3, axis=0).repeat(4, axis=1)
     means = fine.reshape(3, len(exact), 4, -1, 4).mean(axis=(1, 3))
     np.testing.assert_allclose(planes_of(pixels, 3, 4, orientation), means, atol=0.01)
+
+
+def test_two_shades_saved_alike_are_no_copies(library, real):
+    shades = [real("coffee").resize((120, 80)) for _ in range(2)]
+    for picture, shade in zip(shades, ("#b03848", "#a83c50"), strict=True):
+        ImageDraw.Draw(picture).rectangle((20, 20, 32, 36), shade)
+    library.add({"a.jpg": shades[0], "b.jpg": shades[1]})
+    with Image.open(library.folder / "a.jpg") as saved:
+        library.add({"a again.jpg": saved})
+    assert library.groups() == [["a.jpg", "a again.jpg"]]
+
+
+@pytest.mark.parametrize("turn", list(Image.Transpose))
+def test_an_enlargement_is_known_in_every_orientation(library, real, turn):
+    picture = Image.new("RGB", (300, 200), "#406080")
+    picture.paste(real("coffee").crop((200, 150, 280, 210)), (20, 10))
+    library.add({"small.png": scaled(picture, 0.5).transpose(turn), "real.png": picture})
+    library.add({"enlarged.png": scaled(picture, 2).transpose(turn)})
+    assert library.groups() == [["real.png", "enlarged.png", "small.png"]]

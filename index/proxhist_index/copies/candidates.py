@@ -116,7 +116,7 @@ def _stand_in_grids(thumbnails: NDArray[np.uint8]) -> Grids:
 def fetched(request: CopyRequest, clusters: Iterable[Sequence[str]]) -> Iterator[list[Candidate]]:
     """For each list of ids, the rows that are still there."""
     for batch in in_batches(clusters, _CLUSTERS_AT_ONCE):
-        found = {}
+        found: dict[str, Candidate] = {}
         for ids in in_batches((id_ for cluster in batch for id_ in cluster), _ROWS_AT_ONCE):
             page = Page(request.fex, [row for row in request.store.get(ids) if row])
             found |= {row.id: page.candidate(n) for n, row in enumerate(page.rows)}
@@ -144,5 +144,6 @@ def with_files(candidates: Iterable[Candidate], fex: Extractor) -> list[Candidat
     return [min(same, key=_real_name_first) if same[1:] else same[0] for same in names.values()]
 
 
-def _real_name_first(candidate: Candidate) -> tuple[bool, str]:
-    return os.path.realpath(str(candidate.source)) != candidate.source, candidate.id
+def _real_name_first(candidate: Candidate) -> tuple[bool, bool, str]:
+    is_link = os.path.realpath(str(candidate.source)) != candidate.source
+    return is_link, not candidate.row.file, candidate.id

@@ -30,6 +30,7 @@ class Tolerance:
     least: float
     spread: float
     blur: float  # how much of a difference in sharpness is evened out first; see `even_sharpness`
+    quartile: bool = False  # the usual tile is at the lower quartile, and not the mean
     most: float = 1.0  # of the limits, where over half of all tiles use much of them
 
 
@@ -52,6 +53,9 @@ def _compare_locally(a: Planes, b: Planes, tolerance: Tolerance) -> tuple[float,
     evened = even_sharpness(a, b, tolerance.blur)
     means, contrast, used = _compare_tiles(evened, b, tile, tolerance.limits)
     worst, usual = float(used.max()), float(np.vdot(used, contrast) / (contrast.sum() + 1e-6))
+    if tolerance.quartile:
+        detailed = np.sort(used[contrast >= np.vdot(contrast, contrast) / (2 * contrast.sum() + 1)])
+        usual = float(detailed[len(detailed) // 4])
     allowed = min(tolerance.least + tolerance.spread * usual, 1)
     if worst > allowed and tolerance.most > 1:  # as after resizing without a filter
         allowed = max(allowed, min(tolerance.spread * float(np.median(used)), tolerance.most))

@@ -85,7 +85,9 @@ def _of_image(request: CopyRequest, image: Any, edits: bool) -> list[Group]:
 
     def look(page: Page) -> tuple[list[Candidate], Views | None]:
         (alike,) = np.nonzero(alike_to(query.signature, page.signatures[1], request.reach))
-        return [page.candidate(n) for n in alike], views_of(page, {query.id}) if edits else None
+        return [page.candidate(n) for n in alike.tolist()], views_of(
+            page, {query.id}
+        ) if edits else None
 
     cluster = [query]
     for alike, views in _scan(request, "reading", look):

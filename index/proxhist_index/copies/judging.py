@@ -1,6 +1,8 @@
 """Whether two rows are copies: by their files' pixels or, without a file, by their stored grids."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
@@ -21,12 +23,15 @@ _PIXEL_LIMITS = np.array(
     [[14, 20, 20, 14], [0.14, 0.5, 0.5, 0.14], [4, 7, 7, 4], [0.04, 0.16, 0.16, 0.04]], np.float32
 )
 _SAME_SIZE = Tolerance(4, _PIXEL_LIMITS, least=0.17, spread=4, blur=0.1)
+# Saved alike, the parts that two pictures share come out equal, so a slight change stands out.
+_SAVED_ALIKE = Tolerance(4, _PIXEL_LIMITS, least=0.13, spread=4, blur=0.1, quartile=True)
 _RESIZED = Tolerance(4, 1.6 * _PIXEL_LIMITS, least=0.13, spread=5.5, blur=0.6, most=2)
 # Of the cells of the stored grids.
 _GRID_LIMITS = np.array([[3, 4, 4, 60], [0.06, 0.06, 0.06, 0.3]] * 2, np.float32)
 _STORED = Tolerance(1, _GRID_LIMITS, least=0.45, spread=5, blur=0.1)
 _STORED_RESIZED = Tolerance(1, 2.4 * _GRID_LIMITS, least=0.35, spread=7, blur=0.1)
 _WORTH_READING = Tolerance(1, 6 * _GRID_LIMITS, least=1, spread=0, blur=0.1)
+_NEARLY_EQUAL = 1.5  # mean square gap of two grids that are worth reading without more ado
 
 _CELLS = np.arange(BRIGHTNESS_GRID**2).reshape(BRIGHTNESS_GRID, BRIGHTNESS_GRID)
 _TURNED_CELLS = np.array([oriented(_CELLS, turn).ravel() for turn in ORIENTATIONS])
@@ -56,27 +61,29 @@ class Judge:
     def match(self, first: Candidate, other: Candidate) -> Match | None:
         if self.files.are_identical(first, other):
             return Match(identical=True, same_pixels=True)
-        for orientation in _likely_orientations(first, other):
-            ours, theirs = _stored_planes(first, other, orientation)
-            if local_difference(ours, theirs, _WORTH_READING) > self._allowed:
-                continue
+        for orientation, gap in _likely_orientations(first, other):
+            if gap > _NEARLY_EQUAL:
+                stored = _stored_planes(first, other, orientation)
+                if local_difference(*stored, _WORTH_READING) > self._allowed:
+                    continue
             traits = self.files.traits(first), self.files.traits(other)
             if traits[0] and traits[1]:
                 found = self._match_files(first, other, traits[0], traits[1], orientation)
             else:
-                found = self._match_stored(first, other, ours, theirs, orientation)
+                found = self._match_stored(first, other, orientation)
             if found:
                 return found
         return None
 
-    def _match_stored(
-        self, first: Candidate, other: Candidate, ours: Planes, theirs: Planes, orientation: int
-    ) -> Match | None:
+    def _match_stored(self, first: Candidate, other: Candidate, orientation: int) -> Match | None:
         formats = {candidate.row.facts.get("format") for candidate in (first, other)}
-        if "RAW" in formats and first.row.descriptor != other.row.descriptor:
+        if first.row.descriptor == other.row.descriptor and len(formats) == 1:
+            return Match()
+        if "RAW" in formats:
             return None
         if not alike_to(first.signature, other.signature, float(self._request.threshold))[0]:
             return None
+        ours, theirs = _stored_planes(first, other, orientation)
         sizes = {_sides(candidate) for candidate in (first, other)}
         # In a thumbnail's larger cells, resizing changes no more than compression does.
         resized = len(ours) == BRIGHTNESS_GRID and (len(sizes) > 1 or (0, 0) in sizes)
@@ -93,28 +100,31 @@ class Judge:
         a, b = self.files.pixels(first), self.files.pixels(other)
         if a is None or b is None or first.source is None or other.source is None:
             return None
-        loss, resized = max(ours.loss, theirs.loss), sorted(ours.size) != sorted(theirs.size)
+        resized = sorted(ours.size) != sorted(theirs.size)
+        saved_alike = ours.loss == theirs.loss > 0 and not orientation
+        tolerance = _RESIZED if resized else _SAVED_ALIKE if saved_alike else _SAME_SIZE
+        # Coarse quantization moves the mean of a flat area, and so does a resampling filter.
+        shift = (2.0 if resized else 0.6) + max(ours.loss, theirs.loss) ** 0.5 / 4
+        match = partial(self._match_pixels, orientation, tolerance, shift)
         if ours.has_more_frames:
-            return self._match_frames(first.source, other.source, orientation, loss, resized)
-        return self._match_pixels(a, b, orientation, loss, resized)
+            alike = self._all_frames_match(first.source, other.source, match)
+            return Match(orientation) if alike else None
+        return match(a, b)
 
-    def _match_frames(
-        self, first: Source, other: Source, orientation: int, loss: float, resized: bool
-    ) -> Match | None:
+    def _all_frames_match(
+        self, first: Source, other: Source, match: Callable[[Pixels, Pixels], Match | None]
+    ) -> bool:
         frames = (decode_frames(source, self.files.least) for source in (first, other))
         try:
-            for ours, theirs in zip_longest(*frames):
-                if ours is None or theirs is None:
-                    return None
-                a, b = self.files.reduced(ours), self.files.reduced(theirs)
-                if not self._match_pixels(a, b, orientation, loss, resized):
-                    return None
+            return all(
+                ours and theirs and match(self.files.reduced(ours), self.files.reduced(theirs))
+                for ours, theirs in zip_longest(*frames)
+            )
         except ImageError:
-            return None
-        return Match(orientation)
+            return False
 
     def _match_pixels(
-        self, a: Pixels, b: Pixels, orientation: int, loss: float, resized: bool
+        self, orientation: int, tolerance: Tolerance, shift: float, a: Pixels, b: Pixels
     ) -> Match | None:
         turned = oriented(b, orientation)
         if not _same_shape(a.shape[:2], turned.shape[:2]):
@@ -123,9 +133,7 @@ class Judge:
             return Match(orientation, same_pixels=True)
         height, width = (max(min(a.shape[n], turned.shape[n]) // 2, 1) for n in range(2))
         ours, theirs = planes_of(a, height, width), planes_of(b, height, width, orientation)
-        # Coarse quantization moves the mean of a flat area, and so does a resampling filter.
-        shift = (2.0 if resized else 0.6) + loss**0.5 / 4
-        found = difference(ours, theirs, _RESIZED if resized else _SAME_SIZE, shift)
+        found = difference(ours, theirs, tolerance, shift)
         return Match(orientation) if found <= self._allowed else None
 
 
@@ -136,8 +144,8 @@ def grid_gaps(first: Candidate, other: Candidate) -> Floats:
     return np.asarray(np.vecdot(gaps, gaps) / BRIGHTNESS_GRID**2)
 
 
-def _likely_orientations(first: Candidate, other: Candidate) -> list[int]:
-    """All that fit about as well as the best: a page of text looks much the same upside down."""
+def _likely_orientations(first: Candidate, other: Candidate) -> list[tuple[int, float]]:
+    """With their gaps, all that fit nearly as well as the best, as text does upside down."""
     gaps = grid_gaps(first, other)
     ours, theirs = (float(candidate.grids.aspect[0]) for candidate in (first, other))
     if ours > 0 and theirs > 0:
@@ -145,7 +153,7 @@ def _likely_orientations(first: Candidate, other: Candidate) -> list[int]:
             if not abs(np.log(ours / aspect)) <= _rounding(first) + _rounding(other):
                 gaps[turns] = np.nan
     best = np.fmin.reduce(gaps)
-    return [turn for turn in ORIENTATIONS if gaps[turn] <= 1.5 * best + 0.2]
+    return [(turn, gap) for turn, gap in enumerate(gaps.tolist()) if gap <= 1.5 * best + 0.2]
 
 
 def _rounding(candidate: Candidate) -> float:

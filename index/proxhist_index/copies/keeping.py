@@ -10,14 +10,18 @@ from PIL import Image
 from proxhist_index.copies.candidates import Candidate
 from proxhist_index.copies.files import Files, Traits
 from proxhist_index.copies.judging import Match
-from proxhist_index.copies.planes import Pixels, oriented
+from proxhist_index.copies.planes import Pixels
 from proxhist_plugin import ImageError
+from proxhist_plugin.composition import HIDDEN_LUMA
 from proxhist_plugin.loading import decode
+
+Corners = NDArray[np.float64]  # x and y of the top left and the bottom right, from 0 to 1
 
 _PATCH = 96  # pixels a side, of the larger picture
 _PLACES = 8  # along each side, among which the patch with the most detail is chosen
 _SMOOTH = (Image.Resampling.LANCZOS, Image.Resampling.LANCZOS)  # to shrink, and to enlarge again
 _BLOCKS = (Image.Resampling.BOX, Image.Resampling.NEAREST)
+_LEAST_DETAIL = 2  # mean square levels; where a patch has less, the larger picture is trusted
 # Of `_gain`. A camera's own file can be very soft, and is worse to lose than disk space.
 _LEAST_GAIN, _LEAST_GAIN_OF_A_CAMERA = 0.075, 0.02
 
@@ -38,40 +42,41 @@ def is_better(later: Candidate, earlier: Candidate, match: Match, files: Files) 
     small, large = files.traits(later), files.traits(earlier)
     if not (small and large):
         return False
-    if sorted(small.size) == sorted(large.size):
-        # No encoder of a lossy format gives back the very pixels, so the other was made from it.
-        return match.same_pixels and large.loss == 0 < small.loss and large.depth <= small.depth
+    same_size = sorted(small.size) == sorted(large.size)
+    if same_size and not (large.loss == 0 < small.loss and large.depth <= small.depth):
+        return False
+    pixels = files.pixels(later)
+    if pixels is None:
+        return False
+    scale = max(large.size) / max(small.size)
+    ours = _busiest_square(pixels, small.size, scale)
     try:
-        ours, theirs = _whole(later, small, files), _whole(earlier, large, files)
+        own = _patch(later, small, ours, files)
+        patch = _patch(earlier, large, _turned(ours, match.orientation), files)
     except ImageError:
         return False
+    if same_size:
+        # A lossy encoder never gives back the very pixels, so the lossless file was made from it.
+        return own.entropy() > 1 and own.histogram() == patch.histogram()
     least = _LEAST_GAIN_OF_A_CAMERA if "camera" in large.facts else _LEAST_GAIN
-    return _gain(oriented(ours, match.orientation), theirs) < least
+    return _gain(own, patch, scale) < least
 
 
-def _whole(candidate: Candidate, traits: Traits, files: Files) -> Pixels:
-    pixels, side = files.pixels(candidate), max(traits.size)
-    if pixels is None or max(pixels.shape[:2]) < side:
-        assert candidate.source is not None
-        return np.asarray(decode(candidate.source, side).image(side))
-    return pixels
-
-
-def _gain(small: Pixels, large: Pixels) -> float:
-    """What the large picture loses at the small one's size, over what that loses at half its own.
+def _gain(small: Image.Image, large: Image.Image, scale: float) -> float:
+    """What a patch loses at the small one's size, over what that one loses at half its own.
 
     A photo gains about as much detail with each doubling of its size, and an enlargement none.
     """
-    scale = np.divide(large.shape[:2], small.shape[:2])
-    side = min(round(_PATCH * max(1 / scale[0], 0.25, len(small) / 1000)), *small.shape[:2])
-    start = _busiest_place(small, side)
-    (top, left), (bottom, right) = np.rint([start * scale, (start + side) * scale]).astype(int)
-    patch = _shade(large[top:bottom, left:right])
-    added = min(_lost(patch, side, filters) for filters in (_SMOOTH, _BLOCKS))
-    own = _shade(small[start[0] : start[0] + side, start[1] : start[1] + side])
-    # One that is only a little larger cannot add much.
-    room = min(max(3 * math.log2(scale[0]), 0.01), 1)
-    return (added + 1e-3) / (_lost(own, -(-side // 2), _SMOOTH) * room + 1e-3)
+    expected = _lost(small, -(-small.width // 2), _SMOOTH)
+    if expected < _LEAST_DETAIL:
+        return math.inf
+    # A drawing of upright rectangles is made of blocks at any size.
+    is_textured = (
+        np.count_nonzero(np.abs(np.diff(np.asarray(small, np.int16))) > 2) > 0.3 * small.width**2
+    )
+    added = min(_lost(large, small.width, kind) for kind in (_SMOOTH, _BLOCKS)[: 1 + is_textured])
+    room = min(max(3 * math.log2(scale), 0.01), 1)  # a little more size cannot add much
+    return added / (expected * room)
 
 
 def _lost(
@@ -83,21 +88,35 @@ def _lost(
     return float(np.vdot(gaps, gaps)) / gaps.size
 
 
-def _busiest_place(pixels: Pixels, side: int) -> NDArray[np.intp]:
-    """The top and left of a square around where a sample of the pixels has the largest steps."""
+def _busiest_square(pixels: Pixels, size: tuple[int, int], scale: float) -> Corners:
+    """Around where a sample of the pixels has the largest steps, in whole pixels of `size`."""
     rows, columns = (np.arange(8 * _PLACES) * n // (8 * _PLACES) for n in pixels.shape[:2])
-    greens = [pixels[rows[:, None], at, 1] for at in (columns, np.maximum(columns - 1, 0))]
-    steps = np.abs(np.subtract(*greens, dtype=np.int16))
-    row, column = divmod(
-        int(steps.reshape(_PLACES, 8, _PLACES, 8).sum(axis=(1, 3)).argmax()), _PLACES
+    greens = pixels[rows, :, 1]
+    steps = np.subtract(greens[:, columns], greens[:, np.maximum(columns - 1, 0)], dtype=np.int16)
+    busy = (
+        np.abs(steps).reshape(_PLACES, 8, -1).sum(axis=1).reshape(_PLACES, _PLACES, 8).sum(axis=2)
     )
-    center = np.array([rows[8 * row + 4], columns[8 * column + 4]])
-    return np.asarray(np.clip(center - side // 2, 0, np.subtract(pixels.shape[:2], side)))
+    center = (np.array(divmod(int(busy.argmax()), _PLACES)[::-1]) + 0.5) / _PLACES
+    side = min(round(_PATCH * max(1 / scale, 0.25, min(size) / 600)), *size)
+    start = np.clip(np.rint(center * size - side / 2), 0, np.subtract(size, side))
+    return np.array([start, start + side]) / size
 
 
-def _shade(pixels: Pixels) -> Image.Image:
-    """Luma on a gray backdrop, so that the outline of a transparent picture counts as detail."""
-    image = Image.fromarray(np.ascontiguousarray(pixels))
-    shade = Image.new("L", image.size, 128)
+def _turned(corners: Corners, orientation: int) -> Corners:
+    """Where they lie once their picture is in that orientation."""
+    flipped = np.where([orientation & 1, orientation & 2], 1 - corners[::-1], corners)
+    return flipped[:, ::-1] if orientation & 4 else flipped
+
+
+def _patch(candidate: Candidate, traits: Traits, corners: Corners, files: Files) -> Image.Image:
+    """Luma at full size, on a gray backdrop, so that a transparent picture's outline is detail."""
+    left, top, right, bottom = np.rint(corners * traits.size).astype(int).ravel().tolist()
+    pixels, side = files.pixels(candidate), max(traits.size)
+    if pixels is not None and max(pixels.shape[:2]) == side:
+        image = Image.fromarray(pixels[top:bottom, left:right].copy())
+    else:
+        assert candidate.source is not None
+        image = decode(candidate.source, side, box=(left, top, right, bottom)).image(side)
+    shade = Image.new("L", image.size, HIDDEN_LUMA)
     shade.paste(image.convert("L"), mask=image)
     return shade

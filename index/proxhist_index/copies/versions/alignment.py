@@ -168,10 +168,10 @@ def _line_fit(inner: Floats, seen: Floats) -> tuple[float, float, float]:
 @kernel
 def _normal_equations(inner: Floats, seen: Floats) -> Floats:
     """(9, 8): the matrix, and the right side as a last row."""
-    (height, width), (gain, offset, error) = inner.shape, _line_fit(inner, seen)
+    (height, width), line = inner.shape, _line_fit(inner, seen)
     sums, terms = np.zeros((9, 8), _F), np.ones((width, 8), _F)
     weights, residuals = np.zeros(width, _F), np.zeros(width, _F)
-    gain, offset, error = _F(gain), _F(offset), _F(error)
+    gain, offset, error = _F(line[0]), _F(line[1]), _F(line[2])
     for y in range(1, height - 1):
         v = _F((2 * y + 1) / height - 1)
         for x in range(1, width - 1):
@@ -227,4 +227,4 @@ def detail_agreement(inner: Floats, seen: Floats) -> float:
             if not np.isnan(power):
                 alike += _F(2) * (ax * bx + ay * by) / (power + _FAINT)
                 detail += power / (power + _FAINT)
-    return alike / detail
+    return float(alike / detail)

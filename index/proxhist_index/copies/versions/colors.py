@@ -26,7 +26,7 @@ def name_colors(edit: Edit, tiles: Floats, off_curve: Floats, is_photo: bool) ->
     spreads = tiles[..., CHROMA].std(axis=1).sum(axis=1)
     pale = int(spreads[1] < spreads[0])
     paler, richer = tiles[pale, :, CHROMA], tiles[1 - pale, :, CHROMA]
-    light = tiles[pale, :, LUMA, None] / 128
+    light = tiles[pale, :, LUMA, None] / np.float32(128)
     saturation, cast, errors = _fit(paler, richer, light)
     names = []
     if is_gray_beside(amounts[pale], amounts[1 - pale]) or amounts[pale] < 0.03 * amounts[1 - pale]:

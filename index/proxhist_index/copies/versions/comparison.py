@@ -47,7 +47,8 @@ def find_edit(
     _flatten_alike(ours, whole, edit)
     lumas = [np.ascontiguousarray(planes[..., LUMA]) for planes in (ours, whole)]
     if min(lumas[0].shape) >= 32:
-        refine(*(resized(p, len(p) // 2, p.shape[1] // 2) for p in lumas), edit.placement, 4)
+        halves = [resized(luma, len(luma) // 2, luma.shape[1] // 2) for luma in lumas]
+        refine(halves[0], halves[1], edit.placement, 4)
     refine(lumas[0], lumas[1], edit.placement, 3)
     if not name_geometry(edit, inner.aspect, outer.aspect):
         return None

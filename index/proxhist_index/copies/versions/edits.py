@@ -29,7 +29,9 @@ class Edit:
 
     def reversed(self) -> "Edit":
         """With the two pictures exchanged."""
-        return Edit(np.linalg.inv(self.placement), self.undergone[::-1], self.mutual)
+        return Edit(
+            np.asarray(np.linalg.inv(self.placement), float), self.undergone[::-1], self.mutual
+        )
 
     @property
     def window(self) -> NDArray[np.float64]:

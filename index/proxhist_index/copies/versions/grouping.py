@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from proxhist_index.copies.candidates import Candidate, fetched, with_files
 from proxhist_index.copies.files import Files
@@ -150,14 +151,15 @@ class _Cluster:
     def _versions_of(self, first: str, free: set[str]) -> dict[str, Edit]:
         """Versions of its versions are tried too, but must be versions of the first itself."""
         found: dict[str, Edit] = {}
-        reached, tried = [first], {first}
+        reached, tried, windows = [first], {first}, np.zeros((0, 4))
         for id_ in reached:
             for other in [b for b, edit in self._edits[id_].items() if edit and b in free]:
                 if other not in tried:
                     tried.add(other)
                     edit = self._edit(first, other)
-                    if edit and all(_overlap(edit, e) >= _LEAST_OVERLAP for e in found.values()):
+                    if edit and _overlaps_all(edit.window, windows):
                         found[other] = edit
+                        windows = windows if edit.shows_all else np.vstack([windows, edit.window])
                         reached.append(other)
         return found
 
@@ -170,17 +172,17 @@ class _Cluster:
 
     def _compare(self, proposal: _Proposal) -> None:
         both = self._candidates[proposal.inner], self._candidates[proposal.outer]
-        traits = [self._files.traits(candidate) for candidate in both]
-        edit = None
-        if not (traits[INNER] and traits[OUTER]):
+        (ours, theirs), edit = map(self._files.traits, both), None
+        if not (ours and theirs):
             if proposal.agreement >= _WITHOUT_FILES:
-                edit = find_edit(*map(_scalable_grids, both), proposal.placement, self._looseness)
-        elif not (traits[INNER].has_more_frames or traits[OUTER].has_more_frames):
-            is_developed = traits[INNER].is_raw != traits[OUTER].is_raw
+                inner, outer = map(_scalable_grids, both)
+                edit = find_edit(inner, outer, proposal.placement, self._looseness)
+        elif not (ours.has_more_frames or theirs.has_more_frames):
+            is_developed = ours.is_raw != theirs.is_raw
             inner, outer = map(self._scalable_file, both)
             edit = find_edit(inner, outer, proposal.placement, self._looseness, is_developed)
             if edit and is_developed:
-                edit.undergone[int(traits[INNER].is_raw)].insert(0, "developed from raw")
+                edit.undergone[OUTER if ours.is_raw else INNER].insert(0, "developed from raw")
         self._edits[proposal.outer][proposal.inner] = edit
         self._edits[proposal.inner][proposal.outer] = edit and edit.reversed()
 
@@ -217,8 +219,8 @@ def _scalable_grids(candidate: Candidate) -> Scalable:
     return Scalable(planes, BRIGHTNESS_GRID, BRIGHTNESS_GRID, aspect if aspect > 0 else 1)
 
 
-def _overlap(a: Edit, b: Edit) -> float:
-    """The share of the smaller window that lies within the other."""
-    corners = np.array([a.window, b.window])
-    shared = np.maximum(corners[:, 2:].min(axis=0) - corners[:, :2].max(axis=0), 0)
-    return float(shared.prod() / ((corners[:, 2:] - corners[:, :2]).prod(axis=1).min() + 1e-9))
+def _overlaps_all(window: NDArray[np.float64], others: NDArray[np.float64]) -> bool:
+    """Whether it shares enough with each of the others, as a part of the smaller of the two."""
+    shared = np.minimum(window[2:], others[:, 2:]) - np.maximum(window[:2], others[:, :2])
+    areas = np.minimum((window[2:] - window[:2]).prod(), (others[:, 2:] - others[:, :2]).prod(1))
+    return bool((np.maximum(shared, 0).prod(axis=1) >= _LEAST_OVERLAP * areas).all())

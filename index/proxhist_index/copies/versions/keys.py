@@ -36,17 +36,17 @@ def content_frames(grids: Brightness) -> Floats:
 
     `WHOLE` for a grid that has none.
     """
-    offsets = grids - grids[:, :1, :1].astype(np.float32)
+    offsets = np.subtract(grids, grids[:, :1, :1], dtype=np.float32)
     spans = np.stack([_content(offsets.mT), _content(offsets)], axis=2)  # n, start or stop, x or y
     enclosed = (spans[:, 0] >= 1) & (spans[:, 1] <= BRIGHTNESS_GRID - 1)
     large = (spans[:, 1] - spans[:, 0] >= _LEAST_CONTENT).all(axis=1)
-    return np.where((enclosed.any(axis=1) & large)[:, None], spans.reshape(-1, 4), WHOLE)
+    return np.where(np.reshape(enclosed.any(axis=1) & large, (-1, 1)), spans.reshape(-1, 4), WHOLE)
 
 
 def _content(offsets: Floats) -> Floats:
     """(n, 2): where the rows that differ from the corner start and stop, in fractions of a cell."""
     edges, n = [], np.arange(len(offsets))
-    busy = (np.abs(offsets) > _PLAIN).any(axis=2)
+    busy = np.abs(offsets).max(axis=2) > _PLAIN
     for rows, is_busy in ((offsets, busy), (offsets[:, ::-1], busy[:, ::-1])):
         first = np.minimum(is_busy.argmax(axis=1), BRIGHTNESS_GRID - 2)
         # The first such row is a blend of the border and of something like the next row.
