@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from proxhist_index.copies.candidates import Candidate
 from proxhist_index.copies.planes import Pixels
 from proxhist_plugin import ImageError
@@ -79,7 +77,7 @@ class Files:
 
     def reduced(self, decoded: Decoded) -> Pixels:
         halvings = max((min(decoded.size) // self.least).bit_length() - 1, 0)
-        return np.asarray(decoded.image(max(decoded.size) >> halvings))
+        return decoded.pixels(max(decoded.size) >> halvings)
 
     def are_identical(self, a: Candidate, b: Candidate) -> bool:
         """Whether two files hold the same bytes."""
