@@ -22,8 +22,8 @@ from proxhist_index.embedded.space import ABANDONED, SETTLED, WRITING
 from proxhist_index.embedded.verification import Verifier
 from proxhist_plugin import CollectionError
 from proxhist_plugin.extractor import Floats
-from proxhist_plugin.filters import Filter, Metadata, Scalar
-from proxhist_plugin.store import Batch, Candidates, Header, Row, RowInfo, Schema, Store
+from proxhist_plugin.filters import FACT, Filter, Metadata, OneOf, Scalar
+from proxhist_plugin.store import LACKS, Batch, Candidates, Header, Row, RowInfo, Schema, Store
 
 # Seconds. Indexing once after a load is several times quicker than keeping up with it, so a writer
 # does so only this often, and readers leave it to a writer that has been active within this time.
@@ -154,9 +154,11 @@ class EmbeddedStore(Store):
         state = self.pool.state_of_files()
         with self.folder.reading() as view:
             view.caches.damaged.add(self._verifier.failing(view.db, view.ledger, state))
-            keys = view.ledger.keys[view.caches.damaged.slots(view.db, view.ledger)]
-            found = tables.ids_at(view.db, keys.tolist())
-        return list(dict.fromkeys(found + super().damaged()))
+            slots = np.union1d(
+                view.caches.damaged.slots(view.db, view.ledger),
+                np.flatnonzero(view.select((OneOf(FACT + LACKS, ("descriptor",)),)).mask),
+            )
+            return tables.ids_at(view.db, view.ledger.keys[slots].tolist())
 
     def keys(self) -> list[str]:
         with self.folder.reading() as view:
