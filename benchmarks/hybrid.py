@@ -23,7 +23,7 @@ from proxhist_plugin.loading import open_upright
 from proxhist_plugin.support.threads import in_batches
 from variants import Variants
 
-MEANINGS = (0, 0.25, 0.5, 0.75, 1)
+MEANINGS = (0, 0.4, 0.5, 0.75, 1)
 
 
 def embedded(data: Path, work: Path, name: str) -> tuple[list[Path], np.ndarray]:
@@ -75,6 +75,9 @@ def shop(data: Path, work: Path, tuning: bool) -> None:
                 )
                 for m in MEANINGS[1:]
             },
+            "both, with no embedding": lambda q, c: products.search(
+                products.get([q])[0].descriptor, 11, colors=ColorQuery(c)
+            ),
         }
         found = {name: [(way(q, to[1]), q, to) for q, to in pairs] for name, way in ways.items()}
         print("This, in that color: both right, for 200 pairs:\n")

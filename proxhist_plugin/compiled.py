@@ -13,7 +13,7 @@ from proxhist_plugin.support.kernel_cache import cache_on_disk
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {
+_OPTIONS: Any = {
     "nogil": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,

@@ -103,7 +103,7 @@ def test_rerank_keeps_those_in_the_color_in_the_order_of_their_kind(fex):
         None, shortlist, colors=red, distances=[9, 9, 9, 1, 1, 1], color_weight=0.2
     )
     assert [PRODUCTS[each.index] for each in by_host] == ["red bar", "red disc"]
-    by_example = proxhist.rerank(product("black disc"), [*shortlist, None], colors=red)
+    by_example = proxhist.rerank(product("red disc"), [*shortlist, None], colors=red)
     assert [each.index for each in by_example] == [1, 4, 6]
 
 

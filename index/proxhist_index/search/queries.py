@@ -23,7 +23,8 @@ from proxhist_plugin.loading import Box, ChannelOrder, Source
 from proxhist_plugin.penalties import Weights
 
 MAX_EXAMPLES = 64
-DEFAULT_MEANING = 0.5
+DEFAULT_MEANING = 0.4
+MEANING_BESIDE_COLORS = 0.75  # more, since pictures without the colors are out already
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,13 +64,13 @@ class QueryReader:
     ) -> Mix:
         """The arguments are those of `Collection.search`."""
         self._check(colors, embedding)
-        share = checked_meaning(meaning)
         if isinstance(query, Sketch):
             if meaning or any(each is not None for each in (weights, box, colors, embedding)):
                 raise UsageError("a sketch takes no weights, box, colors, embedding or meaning")
             return Mix.of(SketchScorer(self.fex, query))
         if isinstance(query, ColorQuery) and colors is None:
             query, colors = None, query
+        share = checked_meaning(meaning, MEANING_BESIDE_COLORS if colors else DEFAULT_MEANING)
         if query is None and (weights is not None or box is not None):
             raise UsageError("weights and box belong to a search by example, not by color")
         embeds = bool(self.dimension) and embedding is None and (meaning != 0 or bool(colors))
@@ -130,11 +131,11 @@ class QueryReader:
         return [describe(example) for example in examples]
 
 
-def checked_meaning(meaning: Any) -> float:
+def checked_meaning(meaning: Any, default: float = DEFAULT_MEANING) -> float:
     """The embedding's share, or the default one."""
     if not (meaning is None or (isinstance(meaning, Real) and 0 <= float(meaning) <= 1)):
         raise UsageError(f"meaning must be a number from 0 to 1, not {meaning!r:.60}")
-    return DEFAULT_MEANING if meaning is None else float(meaning)
+    return default if meaning is None else float(meaning)
 
 
 def _looks_and_kind(looks: ExampleScorer, kind: EmbeddingScorer, meaning: float) -> Mix:
