@@ -1,7 +1,10 @@
 import os
+import sys
+import traceback
 
 import pytest
 from hypothesis import settings
+from numba.core import event
 
 from proxhist_adapters.cli import main
 from proxhist_plugin import get_extractor
@@ -29,8 +32,36 @@ def cli(capsys):
     return run
 
 
+class LateCompiles(event.Listener):
+    """Notes each kernel that the product itself calls and `proxhist compile` has not compiled."""
+
+    def __init__(self):
+        self.kernels = set()
+
+    def on_start(self, started):
+        modules = [
+            f.f_globals.get("__name__", "") for f, _ in traceback.walk_stack(sys._getframe(1))
+        ]
+        callers = [name for name in modules if name != "proxhist_plugin.compiled"]
+        outside = (name for name in callers if not name.startswith(("numba", "contextlib")))
+        function = started.data["dispatcher"].py_func
+        if "numba.core.compiler" not in modules and next(outside).startswith("proxhist"):
+            self.kernels.add(f"{function.__module__}.{function.__name__}{started.data['args']}")
+
+    def on_end(self, ended):
+        pass
+
+
+LATE = LateCompiles()
+if os.environ.get("PROXHIST_TEST_COMPILED"):
+    event.register("numba:compile", LATE)
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    faults = [f"`proxhist compile` missed {kernel:.300}" for kernel in sorted(LATE.kernels)]
     if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
-        reporter.write_line("\nIn CI a skipped test is a failure.", red=True)
+        faults.append("In CI a skipped test is a failure.")
+    for fault in faults:
+        reporter.write_line(f"\n{fault}", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -73,6 +73,6 @@ def test_within_a_palette_only_what_lies_outside_is_unmatched():
     assert max(why.unmatched_query) < 1e-3
 
 
-def test_a_sketch_has_a_distance_and_no_colors():
+def test_a_sketch_explains_itself_outside_a_collection():
     why = explain(Sketch(flat(RED)), flat(RED))
-    assert (why.distance, why.matched) == (pytest.approx(0, abs=0.02), None)
+    assert (why.distance, why.matched) == (pytest.approx(0, abs=0.02), 1)

@@ -45,6 +45,9 @@ class Mix:
     def spaces(self) -> list[str]:
         return [part.scorer.space for part in self.parts]
 
+    def spaces_beside(self, scorer: Scorer) -> list[str]:
+        return [space for space in self.spaces if space != scorer.space]
+
     def records(
         self, descriptors: Sequence[Descriptor], embeddings: Sequence[bytes | None] = ()
     ) -> RecordsBySpace:
