@@ -6,7 +6,17 @@ import { h, keepingFocus, patch } from "./core/dom.js";
 import { button, problem, spinner } from "./core/parts.js";
 import { failedPictures, retryPictures } from "./core/pictures.js";
 import { cancel, cancelUnused, request } from "./core/requests.js";
-import { changes, closeDialog, go, redraw, rememberScroll, restore, restoreScroll, setControls, state } from "./core/state.js";
+import {
+  changes,
+  closeDialog,
+  go,
+  redraw,
+  rememberScroll,
+  restore,
+  restoreScroll,
+  setControls,
+  state,
+} from "./core/state.js";
 import { signInView, takeLinkedToken } from "./core/token.js";
 import { counted } from "./core/words.js";
 import { filtersPanel } from "./library/filters.js";
@@ -25,9 +35,23 @@ const RECOUNT_MS = 10_000;
 
 // A phone shows one panel at a time. `first` is the one that a view opens with there.
 const VIEWS = {
-  search: { name: "Search", main: resultsView, panels: { Picture: examplesPanel, Colors: colorsPanel, Tune: tuningPanel } },
-  sketch: { name: "Sketch", main: resultsView, panels: { Canvas: sketchPanel, Tune: tuningPanel }, first: "Canvas" },
-  duplicates: { name: "Duplicates", main: reviewView, panels: { Options: reviewPanel }, first: "Options" },
+  search: {
+    name: "Search",
+    main: resultsView,
+    panels: { Picture: examplesPanel, Colors: colorsPanel, Tune: tuningPanel },
+  },
+  sketch: {
+    name: "Sketch",
+    main: resultsView,
+    panels: { Canvas: sketchPanel, Tune: tuningPanel },
+    first: "Canvas",
+  },
+  duplicates: {
+    name: "Duplicates",
+    main: reviewView,
+    panels: { Options: reviewPanel },
+    first: "Options",
+  },
 };
 
 async function loadCollection(signal) {
@@ -44,17 +68,32 @@ function link(change, props, ...children) {
     go(change);
     scrollTo(0, 0);
   };
-  return h("a", { href: `./${writeAddress({ ...state.address, pages: 1, ...change })}`, onclick, ...props }, children);
+  return h(
+    "a",
+    { href: `./${writeAddress({ ...state.address, pages: 1, ...change })}`, onclick, ...props },
+    children,
+  );
 }
 
 function header() {
   const { address, collection } = state;
-  const isOffered = (view) => ({ search: true, sketch: collection.takes_sketches, duplicates: can("colors") })[view];
-  const tab = ([view, { name }]) => isOffered(view) && link({ view }, { "aria-current": view === address.view && "page" }, name);
+  const isOffered = (view) =>
+    ({ search: true, sketch: collection.takes_sketches, duplicates: can("colors") })[view];
+  const tab = ([view, { name }]) =>
+    isOffered(view) && link({ view }, { "aria-current": view === address.view && "page" }, name);
   return h(
     "header",
     { class: "top" },
-    h("h1", {}, link(START, { "aria-label": "proxhist: start over" }, h("img", { src: "static/icon.svg", alt: "" }), h("span", {}, "proxhist"))),
+    h(
+      "h1",
+      {},
+      link(
+        START,
+        { "aria-label": "proxhist: start over" },
+        h("img", { src: "static/icon.svg", alt: "" }),
+        h("span", {}, "proxhist"),
+      ),
+    ),
     collection && h("nav", { "aria-label": "Views" }, Object.entries(VIEWS).map(tab)),
     h("span", { id: "count", class: "faint" }, collection && counted(collection.count, "picture")),
     h("a", { href: "docs" }, "API"),
@@ -64,15 +103,30 @@ function header() {
 function aside({ panels, first }) {
   const control = `panel of ${state.address.view}`;
   const open = state.controls[control] ?? first;
-  const drawn = Object.entries({ ...panels, Filters: filtersPanel }).map(([label, panel]) => [label, panel()]).filter(([, content]) => content);
-  const section = ([label, content]) => h("section", { key: label, "aria-label": label, class: label === open && "open" }, content);
-  const tab = ([label]) => button(label, () => setControls({ [control]: label === open ? "" : label }), { key: label, "aria-expanded": label === open });
-  return h("aside", { "aria-label": "What to look for" }, h("div", { key: state.address.view, class: "panels" }, drawn.map(section)), h("div", { class: "panel-tabs" }, drawn.map(tab)));
+  const drawn = Object.entries({ ...panels, Filters: filtersPanel })
+    .map(([label, panel]) => [label, panel()])
+    .filter(([, content]) => content);
+  const section = ([label, content]) =>
+    h("section", { key: label, "aria-label": label, class: label === open && "open" }, content);
+  const tab = ([label]) =>
+    button(label, () => setControls({ [control]: label === open ? "" : label }), {
+      key: label,
+      "aria-expanded": label === open,
+    });
+  return h(
+    "aside",
+    { "aria-label": "What to look for", class: drawn.some(([label]) => label === open) && "open" },
+    h("div", { key: state.address.view, class: "panels" }, drawn.map(section)),
+    h("div", { class: "panel-tabs" }, drawn.map(tab)),
+  );
 }
 
 function dialog() {
   const { open, why, compare } = state.address;
-  const content = (open && viewerDialog(open)) || (why && whyDialog(why)) || (compare && closeLookDialog(compare));
+  const content =
+    (open && viewerDialog(open)) ||
+    (why && whyDialog(why)) ||
+    (compare && closeLookDialog(compare));
   const props = {
     "aria-labelledby": "dialog-title",
     closedby: "any", // also by a click beside it
@@ -85,15 +139,26 @@ function dialog() {
 function page() {
   if (state.locked) return [signInView()];
   const collection = request("collection", null, loadCollection);
-  if (!state.collection) return [false, header(), h("main", { class: "notice", "aria-busy": true }, problem(collection) || spinner())];
+  if (!state.collection)
+    return [
+      false,
+      header(),
+      h("main", { class: "notice", "aria-busy": true }, problem(collection) || spinner()),
+    ];
   const view = VIEWS[state.address.view];
   const failed = failedPictures().length;
   const retry = () => (retryPictures(), redraw());
   return [
     button("Skip to the results", () => document.querySelector("main").focus(), { class: "skip" }),
     header(),
-    h("div", { class: "layout" }, aside(view), view.main()),
-    failed > 0 && h("div", { class: "toast", role: "status" }, `${counted(failed, "picture")} did not load.`, button("Load again", retry)),
+    h("div", { class: "layout", "data-view": state.address.view }, aside(view), view.main()),
+    failed > 0 &&
+      h(
+        "div",
+        { class: "toast", role: "status" },
+        `${counted(failed, "picture")} did not load.`,
+        button("Load again", retry),
+      ),
     dialog(),
   ];
 }

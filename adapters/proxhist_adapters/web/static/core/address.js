@@ -12,12 +12,24 @@ function checked(value, isRight) {
 const text = (none = null) => ({
   none,
   read: (given) => (given.startsWith('"') ? JSON.parse(given) : given),
-  write: (value) => (value.startsWith('"') || !value.isWellFormed() ? JSON.stringify(value) : value),
+  write: (value) =>
+    value.startsWith('"') || !value.isWellFormed() ? JSON.stringify(value) : value,
 });
-const choice = (...names) => ({ ...text(names[0]), read: (given) => checked(given, names.includes(given)) });
-const number = (none, low, high) => ({ none, read: (given) => checked(+given, given >= low && given <= high), write: String });
+const choice = (...names) => ({
+  ...text(names[0]),
+  read: (given) => checked(given, names.includes(given)),
+});
+const number = (none, low, high) => ({
+  none,
+  read: (given) => checked(+given, given >= low && given <= high),
+  write: String,
+});
 const flag = { none: false, read: (given) => given === "1", write: () => "1" };
-const json = { none: null, read: (given) => checked(JSON.parse(given), /^[{"]/.test(given)), write: JSON.stringify };
+const json = {
+  none: null,
+  read: (given) => checked(JSON.parse(given), /^[{"]/.test(given)),
+  write: JSON.stringify,
+};
 const many = (kind) => ({ ...kind, none: [], repeats: true });
 const tuple = (kind, length) => ({
   none: null,
@@ -39,10 +51,16 @@ const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_
 const stroke = {
   read(given) {
     const [, hex, width, digits] = given.match(/^([0-9a-f]{6})?\.(\d\d?)\.((?:[\w-]{2})+)$/);
-    const points = digits.match(/../g).map((pair) => [...pair].map((digit) => DIGITS.indexOf(digit)));
+    const points = digits
+      .match(/../g)
+      .map((pair) => [...pair].map((digit) => DIGITS.indexOf(digit)));
     return { hex: hex ? `#${hex}` : null, width: +width, points };
   },
-  write: ({ hex, width, points }) => `${hex?.slice(1) ?? ""}.${width}.${points.flat().map((n) => DIGITS[n]).join("")}`,
+  write: ({ hex, width, points }) =>
+    `${hex?.slice(1) ?? ""}.${width}.${points
+      .flat()
+      .map((n) => DIGITS[n])
+      .join("")}`,
 };
 
 const FIELDS = {
@@ -96,7 +114,10 @@ export function readAddress(fragment) {
 export function writeAddress(address) {
   const parts = Object.entries(FIELDS).flatMap(([name, { none, write, repeats }]) => {
     const values = repeats ? address[name] : address[name] === none ? [] : [address[name]];
-    return values.map((value) => `${name}=${encodeURIComponent(write(value)).replace(/%(2C|2F|3A)/g, decodeURIComponent)}`);
+    return values.map(
+      (value) =>
+        `${name}=${encodeURIComponent(write(value)).replace(/%(2C|2F|3A)/g, decodeURIComponent)}`,
+    );
   });
   return parts.length ? `#${parts.join("&")}` : "";
 }

@@ -19,7 +19,9 @@ async function send(path, read, options = {}) {
     return answer;
   }
   if (response.status === 401 && refuseToken(sent)) return send(path, read, options);
-  const { detail = `the server failed (status ${response.status})` } = await response.json().catch(() => ({}));
+  const { detail = `the server failed (status ${response.status})` } = await response
+    .json()
+    .catch(() => ({}));
   throw new ([400, 404, 413, 422].includes(response.status) ? Refusal : Error)(sentence(detail));
 }
 
@@ -29,19 +31,31 @@ export const get = (path, signal) => send(path, asJson, { signal });
 
 /** `body` is a file, or data to send as JSON. */
 export function post(path, body, signal) {
-  const content = body instanceof Blob ? { body } : { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
+  const content =
+    body instanceof Blob
+      ? { body }
+      : { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
   return send(path, asJson, { method: "POST", signal, ...content });
 }
 
 /** In an id, U+DC80 to U+DCFF stand for the bytes of a file name that is not UTF-8. */
 export function bytesOf(id) {
-  const bytes = (character) => (/^[\udc80-\udcff]$/.test(character) ? [character.charCodeAt(0) & 0xff] : [...new TextEncoder().encode(character)]);
+  const bytes = (character) =>
+    /^[\udc80-\udcff]$/.test(character)
+      ? [character.charCodeAt(0) & 0xff]
+      : [...new TextEncoder().encode(character)];
   return Uint8Array.from([...id].flatMap(bytes));
 }
 
 /** A stored picture as a blob, and whether only its palette could be shown. */
 export function thumbnail(id, side, signal) {
-  const quote = (byte) => (byte < 128 ? encodeURIComponent(String.fromCharCode(byte)) : `%${byte.toString(16)}`);
-  const read = async (response) => ({ blob: await response.blob(), isPalette: response.headers.get("proxhist-shows") === "palette" });
-  return send(`thumbnail?side=${side}&id=${Array.from(bytesOf(id), quote).join("")}`, read, { signal });
+  const quote = (byte) =>
+    byte < 128 ? encodeURIComponent(String.fromCharCode(byte)) : `%${byte.toString(16)}`;
+  const read = async (response) => ({
+    blob: await response.blob(),
+    isPalette: response.headers.get("proxhist-shows") === "palette",
+  });
+  return send(`thumbnail?side=${side}&id=${Array.from(bytesOf(id), quote).join("")}`, read, {
+    signal,
+  });
 }

@@ -41,28 +41,36 @@ function* identified(children, path) {
 
 function create({ tag }, parent) {
   if (!tag) return new Text();
-  return tag === "svg" || parent.namespaceURI === SVG ? document.createElementNS(SVG, tag) : document.createElement(tag);
+  return tag === "svg" || parent.namespaceURI === SVG
+    ? document.createElementNS(SVG, tag)
+    : document.createElement(tag);
 }
 
 function update(element, { props, children }) {
   const before = described.get(element)?.props ?? {};
   if (props.memo?.every((part, i) => part === before.memo?.[i])) return;
   // Children come first, since a <select> can only take the value of an option that it has.
-  if (children.length || described.get(element)?.nodes) patch(element, props.memo ? [children[0]()] : children);
-  for (const name of Object.keys({ ...before, ...props })) set(element, name, props[name], before[name]);
+  if (children.length || described.get(element)?.nodes)
+    patch(element, props.memo ? [children[0]()] : children);
+  for (const name of Object.keys({ ...before, ...props }))
+    set(element, name, props[name], before[name]);
   described.set(element, { ...described.get(element), props });
   props.after?.(element);
 }
 
 function set(element, name, value, before) {
   if (name === "key" || name === "memo" || name === "after") return;
-  if (name === "checked" || (name === "value" && element.tagName === "SELECT")) element[name] = value;
+  if (name === "checked" || (name === "value" && element.tagName === "SELECT"))
+    element[name] = value;
   else if (value === before) return;
   else if (name === "value" || name === "open") element[name] = value ?? null;
-  else if (name.startsWith("on")) element[name] = value && ((event) => void value(event)); // or `false` would cancel it
+  else if (name.startsWith("on"))
+    element[name] = value && ((event) => void value(event)); // or `false` would cancel it
   else if (name === "style") {
-    for (const property of Object.keys({ ...before, ...value })) element.style.setProperty(property, value?.[property] ?? "");
-  } else if (value == null || (value === false && !name.startsWith("aria-"))) element.removeAttribute(name);
+    for (const property of Object.keys({ ...before, ...value }))
+      element.style.setProperty(property, value?.[property] ?? "");
+  } else if (value == null || (value === false && !name.startsWith("aria-")))
+    element.removeAttribute(name);
   else element.setAttribute(name, value);
 }
 

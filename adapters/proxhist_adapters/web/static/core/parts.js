@@ -13,9 +13,15 @@ const ICONS = {
   next: "M9 5l7 7-7 7",
 };
 
-export const icon = (name) => h("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": true }, h("path", { d: ICONS[name] }));
+export const icon = (name) =>
+  h(
+    "svg",
+    { class: "icon", viewBox: "0 0 24 24", "aria-hidden": true },
+    h("path", { d: ICONS[name] }),
+  );
 
-export const button = (words, onclick, props = {}) => h("button", { type: "button", onclick, ...props }, words);
+export const button = (words, onclick, props = {}) =>
+  h("button", { type: "button", onclick, ...props }, words);
 
 export const iconButton = (name, label, onclick, props = {}) =>
   button(icon(name), onclick, { class: "round", "aria-label": label, title: label, ...props });
@@ -29,7 +35,14 @@ export function form(action, props, ...children) {
   return h("form", { ...props, onsubmit }, children);
 }
 
-export const textInput = (props) => h("input", { type: "text", autocomplete: "off", autocapitalize: "off", required: true, ...props });
+export const textInput = (props) =>
+  h("input", {
+    type: "text",
+    autocomplete: "off",
+    autocapitalize: "off",
+    required: true,
+    ...props,
+  });
 
 /** `options` are pairs of a value and its words. */
 export const select = (label, value, options, choose) =>
@@ -41,8 +54,22 @@ export const select = (label, value, options, choose) =>
 
 export function segmented(label, chosen, options, choose) {
   const option = ([value, words]) =>
-    h("label", {}, h("input", { type: "radio", name: label, checked: value === chosen, onchange: () => choose(value) }), words);
-  return h("div", { class: "segmented", role: "radiogroup", "aria-label": label }, options.map(option));
+    h(
+      "label",
+      {},
+      h("input", {
+        type: "radio",
+        name: label,
+        checked: value === chosen,
+        onchange: () => choose(value),
+      }),
+      words,
+    );
+  return h(
+    "div",
+    { class: "segmented", role: "radiogroup", "aria-label": label },
+    options.map(option),
+  );
 }
 
 export const checkbox = (words, checked, set, hint) =>
@@ -54,7 +81,16 @@ export const checkbox = (words, checked, set, hint) =>
   );
 
 export const slider = (label, value, set, props = {}) =>
-  h("input", { type: "range", "aria-label": label, min: 0, max: 1, step: 0.05, ...props, value, onchange: ({ target }) => set(target.valueAsNumber) });
+  h("input", {
+    type: "range",
+    "aria-label": label,
+    min: 0,
+    max: 1,
+    step: 0.05,
+    ...props,
+    value,
+    onchange: ({ target }) => set(target.valueAsNumber),
+  });
 
 /** A section that folds. `content` is only called while it is unfolded. */
 export function folding(name, summary, content, { unfolded = false } = {}) {
@@ -76,7 +112,8 @@ export function problem({ error, retry }, { before = "", canRetry = true, reveal
   );
 }
 
-export const notice = (title, text, ...rest) => h("div", { class: "notice" }, h("h3", {}, title), h("p", { class: "faint" }, text), rest);
+export const notice = (title, text, ...rest) =>
+  h("div", { class: "notice" }, h("h3", {}, title), h("p", { class: "faint" }, text), rest);
 
 export const spinner = () => h("span", { class: "spinner", role: "img", "aria-label": "Loading" });
 
@@ -87,7 +124,10 @@ export function strip(swatches) {
   const total = swatches.reduce((sum, { weight }) => sum + weight, 0);
   let end = 0;
   const stops = swatches.map(({ hex, weight }) => `${hex} 0 ${(100 * (end += weight)) / total}%`);
-  return h("span", { class: "strip", style: { "background-image": `linear-gradient(90deg, ${stops})` } });
+  return h("span", {
+    class: "strip",
+    style: { "background-image": `linear-gradient(90deg, ${stops})` },
+  });
 }
 
 export const dialogHeader = (title, ...controls) =>
@@ -96,5 +136,7 @@ export const dialogHeader = (title, ...controls) =>
     { class: "row" },
     h("h2", { id: "dialog-title", class: "grow cut", title }, title),
     controls,
-    iconButton("close", "Close", ({ target }) => target.closest("dialog").close(), { autofocus: true }),
+    iconButton("close", "Close", ({ target }) => target.closest("dialog").close(), {
+      autofocus: true,
+    }),
   );

@@ -13,8 +13,21 @@ let loading = 0;
 
 const watcher = new IntersectionObserver(
   (entries) => {
-    for (const { target, isIntersecting } of entries) near[isIntersecting ? "add" : "delete"](target);
+    for (const { target, isIntersecting } of entries)
+      near[isIntersecting && target.isWaiting ? "add" : "delete"](target);
     loadNext();
+  },
+  { rootMargin: "600px" },
+);
+
+// Watching thousands of pictures would slow every frame, so those of a grid wait for their block.
+const farBlocks = new WeakSet();
+const blockWatcher = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) {
+      farBlocks[isIntersecting ? "delete" : "add"](target);
+      for (const picture of target.querySelectorAll("stored-picture")) picture.watch();
+    }
   },
   { rootMargin: "600px" },
 );
@@ -22,9 +35,8 @@ const watcher = new IntersectionObserver(
 /** Pictures that were scrolled past are not waited for, and those of a dialog come first. */
 function loadNext() {
   while (loading < AT_ONCE && near.size) {
-    const picture = [...near].find((picture) => picture.closest("dialog")) ?? near.values().next().value;
-    near.delete(picture);
-    watcher.unobserve(picture);
+    const picture =
+      [...near].find((picture) => picture.closest("dialog")) ?? near.values().next().value;
     loading++;
     picture.load().finally(() => {
       loading--;
@@ -35,24 +47,46 @@ function loadNext() {
 
 /** Its attribute `shows` becomes "picture", "palette" (the row has no file here) or "failure". */
 class StoredPicture extends HTMLElement {
-  #stop;
+  #stop = null; // set once it has begun to load
 
   connectedCallback() {
-    if (!this.firstChild) watcher.observe(this);
+    const block = this.closest(".grid");
+    if (block) blockWatcher.observe(block);
+    this.watch();
   }
 
   disconnectedCallback() {
     this.#stop?.abort();
-    near.delete(this);
-    watcher.unobserve(this);
     if (this.firstChild) URL.revokeObjectURL(this.firstChild.src);
+    else this.#stop = null; // it may only be moving within its grid
+    this.watch();
+  }
+
+  get isWaiting() {
+    return this.isConnected && !this.#stop;
+  }
+
+  /** Wait for it to come near the screen, or stop waiting. */
+  watch() {
+    if (this.isWaiting && !farBlocks.has(this.closest(".grid"))) return watcher.observe(this);
+    watcher.unobserve(this);
+    near.delete(this);
+  }
+
+  retry() {
+    this.#stop = null;
+    this.removeAttribute("shows");
+    this.watch();
   }
 
   async load() {
     const { signal } = (this.#stop = new AbortController());
+    this.watch();
     try {
       const { blob, isPalette } = await thumbnail(this.dataset.id, this.dataset.side, signal);
-      this.replaceChildren(Object.assign(new Image(), { src: URL.createObjectURL(blob), alt: "", draggable: false }));
+      this.replaceChildren(
+        Object.assign(new Image(), { src: URL.createObjectURL(blob), alt: "", draggable: false }),
+      );
       this.setAttribute("shows", isPalette ? "palette" : "picture");
       this.title = isPalette ? "No local file: these are its colors" : "";
     } catch (error) {
@@ -66,13 +100,9 @@ class StoredPicture extends HTMLElement {
 
 customElements.define("stored-picture", StoredPicture);
 
-export const storedPicture = (id, side = SIDES.card) => h("stored-picture", { key: id, "data-id": id, "data-side": side });
+export const storedPicture = (id, side = SIDES.card) =>
+  h("stored-picture", { key: id, "data-id": id, "data-side": side });
 
 export const failedPictures = () => document.querySelectorAll("stored-picture[shows=failure]");
 
-export function retryPictures() {
-  for (const picture of failedPictures()) {
-    picture.removeAttribute("shows");
-    watcher.observe(picture);
-  }
-}
+export const retryPictures = () => failedPictures().forEach((picture) => picture.retry());

@@ -49,8 +49,15 @@ export function setDraft(change) {
 export function go(change, { replace = false } = {}) {
   const before = writeAddress(state.address);
   const asks = Object.keys(change).filter((name) => !SAME_RESULTS.includes(name));
-  const isNewSearch = asks.some((name) => writeAddress({ ...state.address, [name]: change[name] }) !== before);
-  const fragment = writeAddress({ ...state.address, ...(asks.length && NO_DIALOG), ...(isNewSearch && { pages: 1 }), ...change });
+  const isNewSearch = asks.some(
+    (name) => writeAddress({ ...state.address, [name]: change[name] }) !== before,
+  );
+  const fragment = writeAddress({
+    ...state.address,
+    ...(asks.length && NO_DIALOG),
+    ...(isNewSearch && { pages: 1 }),
+    ...change,
+  });
   state.draft = {};
   if (fragment !== before) {
     const address = readAddress(fragment);
@@ -79,7 +86,11 @@ export function restore() {
   const [address, { review, keep, skip }] = [readAddress(location.hash), state.address];
   // Choices in a review are no steps: Back, as out of a dialog in which one was made, keeps them.
   if (history.state && review && review.run === address.review?.run) {
-    history.replaceState(history.state, "", location.pathname + writeAddress(Object.assign(address, { keep, skip })));
+    history.replaceState(
+      history.state,
+      "",
+      location.pathname + writeAddress(Object.assign(address, { keep, skip })),
+    );
   }
   Object.assign(state.uploads, history.state?.uploads);
   Object.assign(state, { address, draft: {}, scroll: history.state?.scroll ?? 0 });

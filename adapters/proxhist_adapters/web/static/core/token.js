@@ -11,7 +11,9 @@ export const token = () => sessionStorage.token ?? "";
 
 function signIn(...readings) {
   // No other character can be in a token, or in a header. A token with one is simply wrong.
-  [sessionStorage.token, ...untried] = readings.map((reading) => reading.trim().replace(/[^!-~]/g, "?"));
+  [sessionStorage.token, ...untried] = readings.map((reading) =>
+    reading.trim().replace(/[^!-~]/g, "?"),
+  );
   state.locked = false;
   redraw();
 }
@@ -29,19 +31,38 @@ export function refuseToken(sent) {
 export function takeLinkedToken() {
   const [, search, given] = location.hash.match(/^(.*?)[#&]token=(.*)/) ?? [];
   if (given === undefined) return;
-  history.replaceState(history.state, "", location.pathname + (search || writeAddress(state.address)));
+  history.replaceState(
+    history.state,
+    "",
+    location.pathname + (search || writeAddress(state.address)),
+  );
   // A "%" may begin an escape, or be a part of the token.
-  signIn(given.replace(/%([0-7][0-9a-f])/gi, (escape) => decodeURIComponent(escape)), given);
+  signIn(
+    given.replace(/%([0-7][0-9a-f])/gi, (escape) => decodeURIComponent(escape)),
+    given,
+  );
 }
 
 export function signInView() {
-  const input = { type: "password", "aria-label": "Token", required: true, after: (input) => input.focus() };
+  const input = {
+    type: "password",
+    "aria-label": "Token",
+    required: true,
+    after: (input) => input.focus(),
+  };
   return h(
     "main",
     { key: "sign in", class: "notice sign-in" },
     h("img", { src: "static/icon.svg", alt: "", width: 40, height: 40 }),
     h("h2", {}, "This collection needs a token"),
-    token() ? h("p", { class: "error", role: "alert" }, "That token was not accepted.") : h("p", { class: "faint" }, "Whoever started the server has it."),
-    form(({ 0: field }) => signIn(field.value), { class: "row" }, h("input", input), h("button", { class: "primary" }, "Open")),
+    token()
+      ? h("p", { class: "error", role: "alert" }, "That token was not accepted.")
+      : h("p", { class: "faint" }, "Whoever started the server has it."),
+    form(
+      ({ 0: field }) => signIn(field.value),
+      { class: "row" },
+      h("input", input),
+      h("button", { class: "primary" }, "Open"),
+    ),
   );
 }

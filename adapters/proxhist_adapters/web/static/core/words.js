@@ -3,8 +3,10 @@
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const number = (n) => n.toLocaleString("en", { maximumFractionDigits: 6 });
 export const counted = (n, one, several = `${one}s`) => `${number(n)} ${n === 1 ? one : several}`;
-export const listed = (words, type = "conjunction") => new Intl.ListFormat("en", { type }).format(words);
-export const sentence = (line) => `${line[0].toUpperCase()}${line.slice(1)}${/[.?]$/.test(line) ? "" : "."}`;
+export const listed = (words, type = "conjunction") =>
+  new Intl.ListFormat("en", { type }).format(words);
+export const sentence = (line) =>
+  `${line[0].toUpperCase()}${line.slice(1)}${/[.?]$/.test(line) ? "" : "."}`;
 export const baseName = (id) => id.split(/[\\/]/).pop() || id;
 export const folderOf = (id) => id.replace(/[\\/]?[^\\/]*$/, "");
 
@@ -15,9 +17,12 @@ export function fileSize(bytes) {
 
 /** An ISO year, month, day or time. A camera's time has no zone, so it is shown as it is. */
 export function date(iso, { time = false } = {}) {
-  const [, year, month, day, clock] = iso.match(/^(\d{4})(?:-(\d\d))?(?:-(\d\d))?(?:.(\d\d:\d\d))?/) ?? [];
+  const [, year, month, day, clock] =
+    iso.match(/^(\d{4})(?:-(\d\d))?(?:-(\d\d))?(?:.(\d\d:\d\d))?/) ?? [];
   if (!month) return iso;
-  const monthName = new Date(2000, month - 1).toLocaleString("en", { month: day ? "short" : "long" });
+  const monthName = new Date(2000, month - 1).toLocaleString("en", {
+    month: day ? "short" : "long",
+  });
   return `${day ? `${+day} ` : ""}${monthName} ${year}${time && clock ? `, ${clock}` : ""}`;
 }
 

@@ -11,7 +11,13 @@ import { facetCondition } from "./conditions.js";
 
 const [FEW, MANY] = [6, 200]; // values shown at first, and after More
 const [UNFOLDED_KEYS, LISTED_KEYS] = [2, 12]; // of the user's; the filter builder has them all
-const FACTS = ["picture.shape", "picture.camera", "picture.format", "picture.colors", "picture.monochrome"];
+const FACTS = [
+  "picture.shape",
+  "picture.camera",
+  "picture.format",
+  "picture.colors",
+  "picture.monochrome",
+];
 
 const keysRequest = () => request("keys", state.collection.count, (signal) => get("keys", signal));
 
@@ -22,12 +28,25 @@ export function collectionKeys() {
 }
 
 /** Counted again when the collection grows or shrinks. */
-const counts = (name, route, body) => request(name, [body, state.collection.count], (signal) => post(route, body, signal));
+const counts = (name, route, body) =>
+  request(name, [body, state.collection.count], (signal) => post(route, body, signal));
 
 export const commonValues = (key) => counts(`values ${key}`, "facets", { key, limit: 50 });
 
 const option = (key, words, count, isChosen, onclick, mark = null) =>
-  h("li", { key }, button([mark, h("span", { class: "grow cut" }, words), h("span", { class: "number faint" }, number(count))], onclick, { "aria-pressed": isChosen }));
+  h(
+    "li",
+    { key },
+    button(
+      [
+        mark,
+        h("span", { class: "grow cut" }, words),
+        h("span", { class: "number faint" }, number(count)),
+      ],
+      onclick,
+      { "aria-pressed": isChosen },
+    ),
+  );
 
 /** `draw` gives the options. All but a few wait behind a button. */
 function options(key, asked, draw, { few = FEW, className = "options" } = {}) {
@@ -37,7 +56,10 @@ function options(key, asked, draw, { few = FEW, className = "options" } = {}) {
     problem(asked, { reveal: false }),
     h("ul", { class: className, "aria-busy": asked.pending }, all.slice(0, showsAll ? MANY : few)),
     asked.value && !all.length && h("small", {}, "Nothing to choose from here."),
-    all.length > few && button(showsAll ? "Fewer" : "More", () => setControls({ [`all of ${key}`]: !showsAll }), { class: "quiet" }),
+    all.length > few &&
+      button(showsAll ? "Fewer" : "More", () => setControls({ [`all of ${key}`]: !showsAll }), {
+        class: "quiet",
+      }),
   ];
 }
 
@@ -47,17 +69,38 @@ function values(key) {
   const isColor = key === "picture.color" || key === "picture.colors";
   const limit = isColor || state.controls[`all of ${key}`] ? MANY : FEW + 1;
   const row = ({ value, count }) => {
-    const next = wanted.includes(value) ? wanted.filter((other) => other !== value) : [...wanted, value];
+    const next = wanted.includes(value)
+      ? wanted.filter((other) => other !== value)
+      : [...wanted, value];
     const mark = isColor ? dot(hexOf(value)) : h("span", { class: "tick" });
-    return option(JSON.stringify(value), valueName(key, value), count, wanted.includes(value), () => set(next.length && next), mark);
+    return option(
+      JSON.stringify(value),
+      valueName(key, value),
+      count,
+      wanted.includes(value),
+      () => set(next.length && next),
+      mark,
+    );
   };
   const asked = counts(`facet ${key}`, "facets", { key, where: others, limit });
   // A few numbers, such as ratings, read better in their own order.
-  const ordered = (facets) => (facets.length <= FEW && facets.every(({ value }) => typeof value === "number") ? facets.toSorted((a, b) => b.value - a.value) : facets);
-  return options(key, asked, (facets) => ordered(facets).map(row), isColor ? { few: 8, className: "options colors" } : {});
+  const ordered = (facets) =>
+    facets.length <= FEW && facets.every(({ value }) => typeof value === "number")
+      ? facets.toSorted((a, b) => b.value - a.value)
+      : facets;
+  return options(
+    key,
+    asked,
+    (facets) => ordered(facets).map(row),
+    isColor ? { few: 8, className: "options colors" } : {},
+  );
 }
 
-const upButton = (words, onclick) => button([icon("previous"), h("span", { class: "cut" }, words)], onclick, { class: "quiet up", "aria-label": `Up from ${words}` });
+const upButton = (words, onclick) =>
+  button([icon("previous"), h("span", { class: "cut" }, words)], onclick, {
+    class: "quiet up",
+    "aria-label": `Up from ${words}`,
+  });
 
 function folders(key) {
   const { wanted: [chosen] = [], set } = facetCondition(key);
@@ -66,7 +109,13 @@ function folders(key) {
   const parent = chosen && folderOf(chosen);
   return [
     chosen && upButton(baseName(chosen), () => set(parent.length > (top?.length ?? 0) && [parent])),
-    options(key, counts(chosen || state.address.where.length ? "folders" : "top folders", "folders", { where: state.address.where }), ({ folders }) => folders.map(row)),
+    options(
+      key,
+      counts(chosen || state.address.where.length ? "folders" : "top folders", "folders", {
+        where: state.address.where,
+      }),
+      ({ folders }) => folders.map(row),
+    ),
   ];
 }
 
@@ -81,17 +130,27 @@ function dates(key) {
       const period = year ? value : value.slice(0, 4);
       periods.set(period, (periods.get(period) ?? 0) + count);
     }
-    const choose = (period) => () => set(period === chosen ? { gte: year, lte: year } : { gte: period, lte: period });
-    return [...periods].sort().reverse().map(([period, count]) => option(period, date(period), count, year && period === chosen, choose(period)));
+    const choose = (period) => () =>
+      set(period === chosen ? { gte: year, lte: year } : { gte: period, lte: period });
+    return [...periods]
+      .sort()
+      .reverse()
+      .map(([period, count]) =>
+        option(period, date(period), count, year && period === chosen, choose(period)),
+      );
   };
   const asked = counts("months", "facets", { key: "picture.month", where: others, limit: null });
-  return [year && upButton(year, () => set(null)), options(key, asked, draw, { few: year ? 12 : FEW })];
+  return [
+    year && upButton(year, () => set(null)),
+    options(key, asked, draw, { few: year ? 12 : FEW }),
+  ];
 }
 
 export function facets() {
   const keys = collectionKeys();
   const own = keys.filter((key) => !isFact(key)).slice(0, LISTED_KEYS);
-  const facet = (key, content, unfolded) => keys.includes(key) && folding(`facet ${key}`, keyName(key), () => content(key), { unfolded });
+  const facet = (key, content, unfolded) =>
+    keys.includes(key) && folding(`facet ${key}`, keyName(key), () => content(key), { unfolded });
   return [
     problem(keysRequest(), { reveal: false }),
     facet("picture.color", values, true),

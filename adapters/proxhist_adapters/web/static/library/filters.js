@@ -9,8 +9,14 @@ import { keyName, sentence } from "../core/words.js";
 import { addFilter } from "./conditions.js";
 import { collectionKeys, commonValues, facets } from "./facets.js";
 
-const PRESENCE = [["present", "is present"], ["missing", "is missing"]];
-const EQUALITY = [["is", "is"], ["not", "is not"]];
+const PRESENCE = [
+  ["present", "is present"],
+  ["missing", "is missing"],
+];
+const EQUALITY = [
+  ["is", "is"],
+  ["not", "is not"],
+];
 const RELATIONS = {
   text: [...EQUALITY, ...PRESENCE],
   number: [["gte", "is at least"], ["lte", "is at most"], ...EQUALITY, ...PRESENCE],
@@ -44,21 +50,44 @@ function builder(keys) {
   const common = commonValues(key);
   const values = common.pending ? [] : (common.value ?? []).map(({ value }) => value);
   const kind = kindOf(values);
-  const [relation] = RELATIONS[kind].find(([name]) => name === state.controls.filterRelation) ?? RELATIONS[kind][0];
+  const [relation] =
+    RELATIONS[kind].find(([name]) => name === state.controls.filterRelation) ?? RELATIONS[kind][0];
   const takesValue = !PRESENCE.some(([name]) => name === relation);
   const submit = ({ value: input }) => {
     if (!takesValue) return apply("built filter", { [key]: { exists: relation === "present" } });
     const typed = input.value.trim();
-    const value = kind === "number" ? input.valueAsNumber : (values.find((known) => String(known) === typed) ?? typed);
+    const value =
+      kind === "number"
+        ? input.valueAsNumber
+        : (values.find((known) => String(known) === typed) ?? typed);
     apply("built filter", { [key]: relation === "is" ? value : { [relation]: value } }, input);
   };
   return form(
     submit,
     { id: "builder" },
-    select("Filter on", key, keys.map((key) => [key, keyName(key)]), (filterKey) => setControls({ filterKey })),
-    select("Relation", relation, RELATIONS[kind], (filterRelation) => setControls({ filterRelation })),
-    takesValue && textInput({ key, name: "value", "aria-label": "Value", placeholder: "Value", list: kind === "text" && "filter-values", ...INPUTS[kind] }),
-    h("datalist", { id: "filter-values" }, values.map((value) => h("option", { value }))),
+    select(
+      "Filter on",
+      key,
+      keys.map((key) => [key, keyName(key)]),
+      (filterKey) => setControls({ filterKey }),
+    ),
+    select("Relation", relation, RELATIONS[kind], (filterRelation) =>
+      setControls({ filterRelation }),
+    ),
+    takesValue &&
+      textInput({
+        key,
+        name: "value",
+        "aria-label": "Value",
+        placeholder: "Value",
+        list: kind === "text" && "filter-values",
+        ...INPUTS[kind],
+      }),
+    h(
+      "datalist",
+      { id: "filter-values" },
+      values.map((value) => h("option", { value })),
+    ),
     h("button", {}, "Add filter"),
   );
 }
@@ -76,5 +105,9 @@ export function filtersPanel() {
     ),
     failure("typed filter"),
   ];
-  return [h("h3", { class: "label" }, "Filters"), facets(), folding("builder", "Any other filter", content)];
+  return [
+    h("h3", { class: "label" }, "Filters"),
+    facets(),
+    folding("builder", "Any other filter", content),
+  ];
 }

@@ -19,14 +19,26 @@ const listings = new Map();
 
 function keyOf(address) {
   const { pages, open, why, compare, review, keep, skip } = START;
-  const asked = kindOf(address) ? { ...address, pages, open, why, compare, review, keep, skip } : { ...START, where: address.where };
+  const asked = kindOf(address)
+    ? { ...address, pages, open, why, compare, review, keep, skip }
+    : { ...START, where: address.where };
   return writeAddress(asked) + titleOf(address);
 }
 
 async function newListing(address, signal) {
   const query = kindOf(address) && (await queryOf(address, signal));
   const { count } = state.collection;
-  return { key: keyOf(address), address, title: titleOf(address), query, items: [], offset: 0, ended: false, total: null, madeAtCount: count };
+  return {
+    key: keyOf(address),
+    address,
+    title: titleOf(address),
+    query,
+    items: [],
+    offset: 0,
+    ended: false,
+    total: null,
+    madeAtCount: count,
+  };
 }
 
 async function nextHits({ address, query, offset }, k, signal) {
@@ -37,24 +49,44 @@ async function nextHits({ address, query, offset }, k, signal) {
     context: address.context && takesContext(address),
     exact: address.exact || offset + k > state.collection.max_hits, // a shortlist reaches no further
   };
-  return { items: await post("search", { ...query, ...options, k, offset, palettes: true, near_misses: true }, signal) };
+  return {
+    items: await post(
+      "search",
+      { ...query, ...options, k, offset, palettes: true, near_misses: true },
+      signal,
+    ),
+  };
 }
 
-const nextRows = ({ address, offset }, limit, signal) => post("items", { where: address.where, order_by: "picture.taken", limit, offset }, signal);
+const nextRows = ({ address, offset }, limit, signal) =>
+  post("items", { where: address.where, order_by: "picture.taken", limit, offset }, signal);
 
 async function load(address, signal) {
   const key = keyOf(address);
   const old = listings.get(key);
   const isShown = old === state.requests.get("listing")?.value;
-  const listing = old && (isShown || old.madeAtCount === state.collection.count) ? old : await newListing(address, signal);
+  const listing =
+    old && (isShown || old.madeAtCount === state.collection.count)
+      ? old
+      : await newListing(address, signal);
   while (!listing.ended && listing.offset < address.pages * PAGE) {
     // The first pages come as they did for Show more. A link to a very long listing takes long steps.
-    const size = listing.offset < 10 * PAGE ? PAGE : Math.min(address.pages * PAGE - listing.offset, LONG_STEP);
-    const { items, count = null } = await (listing.query ? nextHits : nextRows)(listing, size, signal);
+    const size =
+      listing.offset < 10 * PAGE
+        ? PAGE
+        : Math.min(address.pages * PAGE - listing.offset, LONG_STEP);
+    const { items, count = null } = await (listing.query ? nextHits : nextRows)(
+      listing,
+      size,
+      signal,
+    );
     const seen = new Set(listing.items.map(({ id }) => id)); // rows that were added since shift the pages
     listing.items.push(...items.filter(({ id }) => !seen.has(id)));
     listing.offset += items.length;
-    Object.assign(listing, { total: count, ended: items.length < size || listing.offset === count });
+    Object.assign(listing, {
+      total: count,
+      ended: items.length < size || listing.offset === count,
+    });
   }
   listings.delete(key);
   listings.set(key, listing);
@@ -65,7 +97,9 @@ async function load(address, signal) {
 /** The request for the address's listing. Unless it `isCurrent`, its value is an earlier search's. */
 export function listingRequest() {
   const { address } = state;
-  const asked = request("listing", [keyOf(address), address.pages], (signal) => load(address, signal));
+  const asked = request("listing", [keyOf(address), address.pages], (signal) =>
+    load(address, signal),
+  );
   return { ...asked, isCurrent: asked.value?.key === keyOf(address) };
 }
 

@@ -42,14 +42,17 @@ export function decided(members) {
   };
 }
 
-const listedPaths = ({ groups }) => groups.flatMap((members) => decided(members).listed).map(({ path }) => path);
+const listedPaths = ({ groups }) =>
+  groups.flatMap((members) => decided(members).listed).map(({ path }) => path);
 
 /** What is listed on the page and still true of the files, so never the last copy of a picture. */
 export async function downloadList(signal) {
   const asked = reviewRequest();
   const seen = new Set(listedPaths(asked.value));
   asked.value = await finished(state.address.review, signal);
-  const lines = listedPaths(asked.value).filter((path) => seen.has(path)).map((path) => bytesOf(`${path}\n`));
+  const lines = listedPaths(asked.value)
+    .filter((path) => seen.has(path))
+    .map((path) => bytesOf(`${path}\n`));
   const href = URL.createObjectURL(new Blob(lines, { type: "text/plain" }));
   Object.assign(document.createElement("a"), { href, download: "copies.txt" }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -5,7 +5,12 @@ import { SIDES, storedPicture } from "../core/pictures.js";
 import { go, setDraft, state } from "../core/state.js";
 
 const SMALLEST = 0.05;
-const ARROWS = { ArrowLeft: [-0.05, 0], ArrowRight: [0.05, 0], ArrowUp: [0, -0.05], ArrowDown: [0, 0.05] };
+const ARROWS = {
+  ArrowLeft: [-0.05, 0],
+  ArrowRight: [0.05, 0],
+  ArrowUp: [0, -0.05],
+  ArrowDown: [0, 0.05],
+};
 
 export const MIDDLE = [0.25, 0.25, 0.75, 0.75];
 
@@ -14,7 +19,12 @@ function moved([left, top, right, bottom], dx, dy) {
   return [left + x, top + y, right + x, bottom + y];
 }
 
-const resized = ([left, top, right, bottom], dx, dy) => [left, top, clamp(right + dx, left + SMALLEST, 1), clamp(bottom + dy, top + SMALLEST, 1)];
+const resized = ([left, top, right, bottom], dx, dy) => [
+  left,
+  top,
+  clamp(right + dx, left + SMALLEST, 1),
+  clamp(bottom + dy, top + SMALLEST, 1),
+];
 
 function spanned(x0, y0, x, y) {
   const isLarge = Math.min(Math.abs(x - x0), Math.abs(y - y0)) >= SMALLEST;
@@ -38,17 +48,33 @@ function startDrag(down) {
 function nudge(event) {
   if (!Object.hasOwn(ARROWS, event.key)) return;
   event.preventDefault();
-  go({ box: (event.shiftKey ? resized : moved)(state.address.box, ...ARROWS[event.key]) }, { replace: true });
+  go(
+    { box: (event.shiftKey ? resized : moved)(state.address.box, ...ARROWS[event.key]) },
+    { replace: true },
+  );
 }
 
 export function framed(example, box, { editable = false } = {}) {
-  const inset = box && [box[1], 1 - box[2], 1 - box[3], box[0]].map((edge) => `${100 * edge}%`).join(" ");
+  const inset =
+    box && [box[1], 1 - box[2], 1 - box[3], box[0]].map((edge) => `${100 * edge}%`).join(" ");
   const label = "Selected part. Arrow keys move it; with Shift they resize it.";
-  const controls = editable && { tabindex: 0, role: "application", "aria-label": label, onkeydown: nudge };
+  const controls = editable && {
+    tabindex: 0,
+    role: "application",
+    "aria-label": label,
+    onkeydown: nudge,
+  };
   return h(
     "div",
     { class: editable ? "frame editable" : "frame", onpointerdown: editable ? startDrag : null },
-    example.id ? storedPicture(example.id, SIDES.example) : h("img", { src: example.preview, alt: "", draggable: "false" }),
-    box && h("div", { class: "box", style: { inset }, ...controls }, editable && h("div", { class: "corner" })),
+    example.id
+      ? storedPicture(example.id, SIDES.example)
+      : h("img", { src: example.preview, alt: "", draggable: "false" }),
+    box &&
+      h(
+        "div",
+        { class: "box", style: { inset }, ...controls },
+        editable && h("div", { class: "corner" }),
+      ),
   );
 }

@@ -2,7 +2,18 @@
 
 import { get, Refusal } from "../core/api.js";
 import { clamp, drag, h, within } from "../core/dom.js";
-import { button, checkbox, dot, form, iconButton, problem, segmented, select, strip, textInput } from "../core/parts.js";
+import {
+  button,
+  checkbox,
+  dot,
+  form,
+  iconButton,
+  problem,
+  segmented,
+  select,
+  strip,
+  textInput,
+} from "../core/parts.js";
 import { act, actionOf } from "../core/requests.js";
 import { go, setDraft, shown, state } from "../core/state.js";
 import { hexOf, MAX_COLORS, pairOf, wanted, withColor, withShare, withShares } from "./palette.js";
@@ -14,11 +25,23 @@ const PICKER = [
   ...["red", "orange", "yellow", "turquoise", "green", "blue", "magenta", "tan", "gray"],
   ...["maroon", "rust", "mustard", "teal", "olive", "navy", "purple", "brown", "black"],
 ];
-const MODES = [["contains", "Contains"], ["consists", "Consists of"], ["within", "Only these"]];
-const RELATIONS = [["and", "and"], ["next_to", "next to"], ["apart_from", "apart from"]];
+const MODES = [
+  ["contains", "Contains"],
+  ["consists", "Consists of"],
+  ["within", "Only these"],
+];
+const RELATIONS = [
+  ["and", "and"],
+  ["next_to", "next to"],
+  ["apart_from", "apart from"],
+];
 
 const without = (name) => state.address.color.filter((color) => color.name !== name);
-const remove = (name) => go({ color: without(name), ...(!without(name).length && { mode: "contains", relation: "and", pair: null }) });
+const remove = (name) =>
+  go({
+    color: without(name),
+    ...(!without(name).length && { mode: "contains", relation: "and", pair: null }),
+  });
 
 function add(name, share) {
   const color = withColor(state.address.color, name, share);
@@ -28,7 +51,8 @@ function add(name, share) {
 
 function readShare(text) {
   const share = Math.round(text.replace(/%\s*$/, ""));
-  if (!(share >= 1 && share <= 100)) throw new Refusal("A share is a number from 1 to 100, as in red:70.");
+  if (!(share >= 1 && share <= 100))
+    throw new Refusal("A share is a number from 1 to 100, as in red:70.");
   return share;
 }
 
@@ -36,7 +60,10 @@ function readShare(text) {
 function addTyped(input) {
   const typed = input.value;
   act("color", async (signal) => {
-    const [text, share] = typed.toLowerCase().split(/:(.*)/).map((part) => part.trim());
+    const [text, share] = typed
+      .toLowerCase()
+      .split(/:(.*)/)
+      .map((part) => part.trim());
     const amount = share === undefined ? null : readShare(share);
     const { [text]: hex } = await get(`colors?${new URLSearchParams({ text })}`, signal);
     const isWord = /^[a-z]/.test(text) && !/\d/.test(text);
@@ -53,7 +80,9 @@ function handle(colors, i) {
   const both = left.share + right.share;
   const changed = (to) => {
     const share = clamp(Math.round(to), 1, both - 1);
-    const shares = new Map(colors.map((color) => [color.name, color.share])).set(left.name, share).set(right.name, both - share);
+    const shares = new Map(colors.map((color) => [color.name, color.share]))
+      .set(left.name, share)
+      .set(right.name, both - share);
     return { color: withShares(state.address.color, shares) };
   };
   const onkeydown = (event) => {
@@ -63,11 +92,24 @@ function handle(colors, i) {
   };
   const onpointerdown = (down) => {
     const bar = down.currentTarget.parentElement;
-    drag(down, (event) => setDraft(changed(100 * within(bar, event)[0] - before)), () => go(state.draft));
+    drag(
+      down,
+      (event) => setDraft(changed(100 * within(bar, event)[0] - before)),
+      () => go(state.draft),
+    );
   };
   const values = { "aria-valuemin": 1, "aria-valuemax": both - 1, "aria-valuenow": left.share };
   const label = `Share of ${left.name}, against ${right.name}`;
-  return h("div", { class: "handle", role: "slider", tabindex: 0, "aria-label": label, ...values, style: { left: `${before + left.share}%` }, onkeydown, onpointerdown });
+  return h("div", {
+    class: "handle",
+    role: "slider",
+    tabindex: 0,
+    "aria-label": label,
+    ...values,
+    style: { left: `${before + left.share}%` },
+    onkeydown,
+    onpointerdown,
+  });
 }
 
 const shareBar = (colors) =>
@@ -79,7 +121,12 @@ const shareBar = (colors) =>
   );
 
 function chosenRow({ name, excluded }, share) {
-  const flip = () => go({ color: state.address.color.map((color) => (color.name === name ? { ...color, excluded: !excluded } : color)) });
+  const flip = () =>
+    go({
+      color: state.address.color.map((color) =>
+        color.name === name ? { ...color, excluded: !excluded } : color,
+      ),
+    });
   const onchange = ({ target }) =>
     act("color", () => {
       const color = withShare(state.address.color, name, readShare(target.value));
@@ -92,7 +139,19 @@ function chosenRow({ name, excluded }, share) {
     { key: name, class: excluded ? "row excluded" : "row" },
     dot(hexOf(name)),
     h("span", { class: "grow cut" }, name),
-    share && h("label", { class: "share" }, h("input", { type: "text", inputmode: "numeric", "aria-label": `Percent of ${name}`, value: share, onchange }), "%"),
+    share &&
+      h(
+        "label",
+        { class: "share" },
+        h("input", {
+          type: "text",
+          inputmode: "numeric",
+          "aria-label": `Percent of ${name}`,
+          value: share,
+          onchange,
+        }),
+        "%",
+      ),
     button(verb, flip, { class: "quiet", "aria-label": `${verb} ${name}` }),
     iconButton("close", `Remove ${name}`, () => remove(name)),
   );
@@ -101,7 +160,8 @@ function chosenRow({ name, excluded }, share) {
 function arrangement(pair, relation, colors) {
   const options = colors.map(({ name }) => [name, name]);
   // Choosing the other end's color swaps the two.
-  const choose = (end) => (name) => go({ pair: name === pair[1 - end] ? pair.toReversed() : pair.with(end, name) });
+  const choose = (end) => (name) =>
+    go({ pair: name === pair[1 - end] ? pair.toReversed() : pair.with(end, name) });
   return h(
     "div",
     { id: "arrangement", class: "row", role: "group", "aria-label": "Arrangement" },
@@ -114,12 +174,21 @@ function arrangement(pair, relation, colors) {
 export function colorsPanel() {
   if (!can("colors")) return null;
   const [address, typed] = [shown(), actionOf("color")];
-  const [colors, pair, hasExample] = [wanted(address.color), pairOf(address), examplesOf(address).length > 0];
+  const [colors, pair, hasExample] = [
+    wanted(address.color),
+    pairOf(address),
+    examplesOf(address).length > 0,
+  ];
   const hasShares = colors.length > 1 && address.mode !== "within";
   const well = (name) => {
     const isChosen = address.color.some((color) => color.name === name);
     const toggle = () => (isChosen ? remove(name) : act("color", () => add(name)));
-    return button(null, toggle, { title: name, "aria-label": name, "aria-pressed": isChosen, style: { background: hexOf(name) } });
+    return button(null, toggle, {
+      title: name,
+      "aria-label": name,
+      "aria-pressed": isChosen,
+      style: { background: hexOf(name) },
+    });
   };
   const mix = ({ target }) => (target.form.elements.text.value = target.value);
   return [
@@ -128,17 +197,32 @@ export function colorsPanel() {
     form(
       ({ text }) => addTyped(text),
       { class: "row" },
-      textInput({ name: "text", list: "color-names", placeholder: "Name or #hex", "aria-label": "Color name, hex or rgb()" }),
-      h("datalist", { id: "color-names", memo: [state.colorNames] }, () => Object.keys(state.colorNames).map((value) => h("option", { value }))),
+      textInput({
+        name: "text",
+        list: "color-names",
+        placeholder: "Name or #hex",
+        "aria-label": "Color name, hex or rgb()",
+      }),
+      h("datalist", { id: "color-names", memo: [state.colorNames] }, () =>
+        Object.keys(state.colorNames).map((value) => h("option", { value })),
+      ),
       h("input", { type: "color", value: "#2f6fde", "aria-label": "Mix a color", oninput: mix }),
       h("button", {}, "Add"),
     ),
     problem(typed, { canRetry: !(typed.error instanceof Refusal) }),
     hasShares && shareBar(colors),
     address.color.length > 0 &&
-      h("ul", { id: "chosen" }, address.color.map((color) => chosenRow(color, hasShares && colors.find(({ name }) => name === color.name)?.share))),
+      h(
+        "ul",
+        { id: "chosen" },
+        address.color.map((color) =>
+          chosenRow(color, hasShares && colors.find(({ name }) => name === color.name)?.share),
+        ),
+      ),
     colors.length > 0 && segmented("The picture", address.mode, MODES, (mode) => go({ mode })),
     pair && arrangement(pair, address.relation, colors),
-    address.color.length > 0 && !hasExample && checkbox("Ignore a plain background", address.subject, (subject) => go({ subject })),
+    address.color.length > 0 &&
+      !hasExample &&
+      checkbox("Ignore a plain background", address.subject, (subject) => go({ subject })),
   ];
 }

@@ -14,8 +14,16 @@ export const MAX_EXAMPLES = 8;
 /** A new example starts a new search. An added one joins the search that there is. */
 function useExamples({ like = [], upload = [] }, add) {
   const { address } = state;
-  const kept = add ? { like: address.like, upload: address.upload.filter((key) => state.uploads[key]) } : { like: [], upload: [], color: [] };
-  go({ ...kept, view: "search", like: [...new Set([...kept.like, ...like])], upload: [...kept.upload, ...upload], box: null });
+  const kept = add
+    ? { like: address.like, upload: address.upload.filter((key) => state.uploads[key]) }
+    : { like: [], upload: [], color: [] };
+  go({
+    ...kept,
+    view: "search",
+    like: [...new Set([...kept.like, ...like])],
+    upload: [...kept.upload, ...upload],
+    box: null,
+  });
   document.querySelector(".panels")?.scrollTo(0, 0); // the examples are at its top
 }
 
@@ -28,7 +36,10 @@ export function useStored(id, { add = false } = {}) {
 async function describe(file, signal) {
   const limit = state.collection.max_request_bytes;
   try {
-    if (file.size > limit) throw new Refusal(`It has ${fileSize(file.size)}, and the server takes at most ${limit / 2 ** 20} MB.`);
+    if (file.size > limit)
+      throw new Refusal(
+        `It has ${fileSize(file.size)}, and the server takes at most ${limit / 2 ** 20} MB.`,
+      );
     const { preview, ...described } = await post("describe?preview=true", file, signal);
     const key = Math.random().toString(36).slice(2, 10);
     state.uploads[key] = { name: file.name, described, preview };
@@ -56,7 +67,11 @@ export function uploadFiles(list, { add = false } = {}) {
 function figure(example, isAlone) {
   const address = shown();
   const remove = () =>
-    go({ like: address.like.filter((id) => id !== example.id), upload: address.upload.filter((key) => key !== example.key), box: null });
+    go({
+      like: address.like.filter((id) => id !== example.id),
+      upload: address.upload.filter((key) => key !== example.key),
+      box: null,
+    });
   return h(
     "figure",
     { key: example.id ?? example.key },
@@ -65,7 +80,12 @@ function figure(example, isAlone) {
       "figcaption",
       { class: "row" },
       h("span", { class: "grow cut", title: example.name }, example.name),
-      isAlone && button(address.box ? "Use all of it" : "Use a part", () => go({ box: address.box ? null : MIDDLE }), { class: "quiet part" }),
+      isAlone &&
+        button(
+          address.box ? "Use all of it" : "Use a part",
+          () => go({ box: address.box ? null : MIDDLE }),
+          { class: "quiet part" },
+        ),
       iconButton("close", `Remove ${example.name}`, remove),
     ),
   );
@@ -79,14 +99,29 @@ function chooser(hasExamples, { pending }) {
   return h(
     "label",
     { id: "drop", class: hasExamples && "small" },
-    h("input", { id: "file", class: "unseen", type: "file", accept: "image/*,.heic,.heif,.jxl,.dng", multiple: true, onchange }),
+    h("input", {
+      id: "file",
+      class: "unseen",
+      type: "file",
+      accept: "image/*,.heic,.heif,.jxl,.dng",
+      multiple: true,
+      onchange,
+    }),
     pending ? spinner() : icon(hasExamples ? "plus" : "upload"),
-    h("span", {}, hasExamples ? "Add another example" : ["Search by a picture", h("small", {}, "Choose, drop or paste one")]),
+    h(
+      "span",
+      {},
+      hasExamples
+        ? "Add another example"
+        : ["Search by a picture", h("small", {}, "Choose, drop or paste one")],
+    ),
   );
 }
 
 function meaningSlider({ meaning, color }) {
-  const [left, right] = color.length ? ["The colors", "The example"] : ["Its colors", "What it shows"];
+  const [left, right] = color.length
+    ? ["The colors", "The example"]
+    : ["Its colors", "What it shows"];
   return h(
     "div",
     { class: "balance" },
@@ -100,11 +135,23 @@ export function examplesPanel() {
   const [address, upload] = [shown(), actionOf("upload")];
   const examples = examplesOf(address);
   return [
-    examples.length > 0 && h("div", { id: "examples" }, examples.map((example) => figure(example, examples.length === 1))),
-    examples.some((example) => example.key) && h("small", {}, "An upload stays in this tab: a link cannot hold it."),
+    examples.length > 0 &&
+      h(
+        "div",
+        { id: "examples" },
+        examples.map((example) => figure(example, examples.length === 1)),
+      ),
+    examples.some((example) => example.key) &&
+      h("small", {}, "An upload stays in this tab: a link cannot hold it."),
     chooser(examples.length > 0, upload),
     problem(upload),
     mixes(address) && meaningSlider(address),
-    takesContext(address) && checkbox("Use context", address.context, (context) => go({ context }), "Lift hits that resemble the other good hits"),
+    takesContext(address) &&
+      checkbox(
+        "Use context",
+        address.context,
+        (context) => go({ context }),
+        "Lift hits that resemble the other good hits",
+      ),
   ];
 }

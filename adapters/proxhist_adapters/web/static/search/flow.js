@@ -11,7 +11,9 @@ const LABELLED = 0.025; // whatever rounds to 3%
 function merged(swatches) {
   const names = [...new Set(swatches.map(({ name }) => name))];
   const bars = names.map((name) => {
-    const own = swatches.filter((swatch) => swatch.name === name).sort((a, b) => b.weight - a.weight);
+    const own = swatches
+      .filter((swatch) => swatch.name === name)
+      .sort((a, b) => b.weight - a.weight);
     const total = (field) => own.reduce((sum, swatch) => sum + swatch[field], 0);
     return { name, hex: own[0].hex, weight: total("weight"), unmatched: total("unmatched") };
   });
@@ -30,14 +32,33 @@ function stack(bars) {
 }
 
 function drawnBar({ name, hex, weight, unmatched, top }, x, isLeft) {
-  const title = h("title", {}, `${name} ${hex}: ${percent(weight)}, ${percent(unmatched)} with no match`);
+  const title = h(
+    "title",
+    {},
+    `${name} ${hex}: ${percent(weight)}, ${percent(unmatched)} with no match`,
+  );
   const label = isLeft ? { x: x - 6, "text-anchor": "end" } : { x: x + BAR + 6 };
   return h(
     "g",
     { class: isLeft ? "ours" : "theirs" },
-    h("rect", { x: isLeft ? x : x + 0.6 * BAR, y: top, width: 0.4 * BAR, height: weight * SCALE, fill: hex }, title),
-    h("rect", { x, y: top, width: BAR, height: Math.max(weight - unmatched, 0) * SCALE, fill: hex }, title),
-    weight >= LABELLED && h("text", { ...label, y: top + (weight * SCALE) / 2 }, `${name} ${percent(weight)}`),
+    h(
+      "rect",
+      {
+        x: isLeft ? x : x + 0.6 * BAR,
+        y: top,
+        width: 0.4 * BAR,
+        height: weight * SCALE,
+        fill: hex,
+      },
+      title,
+    ),
+    h(
+      "rect",
+      { x, y: top, width: BAR, height: Math.max(weight - unmatched, 0) * SCALE, fill: hex },
+      title,
+    ),
+    weight >= LABELLED &&
+      h("text", { ...label, y: top + (weight * SCALE) / 2 }, `${name} ${percent(weight)}`),
   );
 }
 
@@ -49,22 +70,43 @@ export function flowChart({ query, picture, matches }, width) {
   const [leftTops, rightTops] = [left, right].map(({ bars }) => bars.map((bar) => bar.top));
   const ribbons = left.bars.flatMap((from, i) =>
     right.bars.map((to, j) => {
-      const weight = matches.reduce((sum, match) => sum + (left.places[match.query] === i && right.places[match.picture] === j) * match.weight, 0);
+      const weight = matches.reduce(
+        (sum, match) =>
+          sum +
+          (left.places[match.query] === i && right.places[match.picture] === j) * match.weight,
+        0,
+      );
       const [a, b, size] = [leftTops[i], rightTops[j], weight * SCALE];
       leftTops[i] += size;
       rightTops[j] += size;
       const d = `M${start},${a} C${middle},${a} ${middle},${b} ${end},${b} v${size} C${middle},${b + size} ${middle},${a + size} ${start},${a + size} z`;
-      return weight > 0 && h("path", { d, fill: to.hex }, h("title", {}, `${from.name} matches ${to.name}: ${percent(weight)} of the area`));
+      return (
+        weight > 0 &&
+        h(
+          "path",
+          { d, fill: to.hex },
+          h("title", {}, `${from.name} matches ${to.name}: ${percent(weight)} of the area`),
+        )
+      );
     }),
   );
   return [
     h(
       "svg",
-      { class: "flow", viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Matching colors" },
+      {
+        class: "flow",
+        viewBox: `0 0 ${width} ${height}`,
+        role: "group",
+        "aria-label": "Matching colors",
+      },
       ribbons,
       left.bars.map((bar) => drawnBar(bar, start - BAR, true)),
       right.bars.map((bar) => drawnBar(bar, end, false)),
     ),
-    h("small", { class: "legend" }, "Ribbons join matching colors. The narrow part of a bar found no match."),
+    h(
+      "small",
+      { class: "legend" },
+      "Ribbons join matching colors. The narrow part of a bar found no match.",
+    ),
   ];
 }

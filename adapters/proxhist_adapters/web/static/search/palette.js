@@ -8,12 +8,14 @@ export const MAX_COLORS = 8;
 
 const sum = (numbers) => numbers.reduce((total, n) => total + n, 0);
 
-export const hexOf = (name) => (Object.hasOwn(state.colorNames, name) ? state.colorNames[name] : name);
+export const hexOf = (name) =>
+  Object.hasOwn(state.colorNames, name) ? state.colorNames[name] : name;
 
 /** Whole numbers of at least 1, in these proportions, that add up to `total`. */
 function scaled(weights, total) {
   const shares = weights.map((weight) => Math.max(Math.round((total * weight) / sum(weights)), 1));
-  while (shares.length && sum(shares) !== total) shares[shares.indexOf(Math.max(...shares))] += Math.sign(total - sum(shares));
+  while (shares.length && sum(shares) !== total)
+    shares[shares.indexOf(Math.max(...shares))] += Math.sign(total - sum(shares));
   return shares;
 }
 
@@ -23,18 +25,28 @@ export function wanted(colors) {
   const stated = included.map((color) => color.share).filter(Boolean);
   const left = 100 - sum(stated);
   const even = left > 0 ? left / (included.length - stated.length) : sum(stated) / stated.length;
-  const shares = scaled(included.map((color) => color.share ?? even), 100);
+  const shares = scaled(
+    included.map((color) => color.share ?? even),
+    100,
+  );
   return included.map((color, i) => ({ ...color, share: shares[i] }));
 }
 
-export const withShares = (colors, shares) => colors.map((color) => ({ ...color, share: shares.get(color.name) ?? color.share }));
+export const withShares = (colors, shares) =>
+  colors.map((color) => ({ ...color, share: shares.get(color.name) ?? color.share }));
 
 /** Give one color exactly this share. The others keep their proportions in the rest. */
 export function withShare(colors, name, share) {
   const others = wanted(colors).filter((color) => color.name !== name);
   const own = clamp(share, 1, 100 - others.length);
-  const rest = scaled(others.map((color) => color.share), 100 - own);
-  return withShares(colors, new Map([[name, own], ...others.map((color, i) => [color.name, rest[i]])]));
+  const rest = scaled(
+    others.map((color) => color.share),
+    100 - own,
+  );
+  return withShares(
+    colors,
+    new Map([[name, own], ...others.map((color, i) => [color.name, rest[i]])]),
+  );
 }
 
 /** A color that is there already, under any spelling, is not added twice. */
@@ -50,7 +62,9 @@ export function withColor(colors, name, share = null) {
 export function pairOf({ color, pair }) {
   const names = wanted(color).map(({ name }) => name);
   if (names.length < 2) return null;
-  const kept = [0, 1].map((end) => (names.includes(pair?.[end]) && pair.indexOf(pair[end]) === end ? pair[end] : null));
+  const kept = [0, 1].map((end) =>
+    names.includes(pair?.[end]) && pair.indexOf(pair[end]) === end ? pair[end] : null,
+  );
   const spare = names.filter((name) => !kept.includes(name));
   return kept.map((name) => name ?? spare.shift());
 }

@@ -12,7 +12,12 @@ export const can = (capability) => state.collection.capabilities.includes(capabi
 /** Stored examples are {id, name}. Uploads are {key, name, described, preview}. */
 export const examplesOf = ({ view, like, upload }) =>
   view === "search"
-    ? [...like.map((id) => ({ id, name: baseName(id) })), ...upload.filter((key) => state.uploads[key]).map((key) => ({ key, ...state.uploads[key] }))]
+    ? [
+        ...like.map((id) => ({ id, name: baseName(id) })),
+        ...upload
+          .filter((key) => state.uploads[key])
+          .map((key) => ({ key, ...state.uploads[key] })),
+      ]
     : [];
 
 export const boxOf = (address) => (examplesOf(address).length === 1 ? address.box : null);
@@ -29,14 +34,19 @@ export function mixes(address) {
   const embedded = (example) => example.id || state.collection.embedding?.name;
   const examples = examplesOf(address);
   if (examples.length && address.color.length) return true;
-  return Boolean(state.collection.embedding) && examples.some(embedded) && (!boxOf(address) || Boolean(state.collection.embedding.name));
+  return (
+    Boolean(state.collection.embedding) &&
+    examples.some(embedded) &&
+    (!boxOf(address) || Boolean(state.collection.embedding.name))
+  );
 }
 
 export const takesContext = (address) => kindOf(address) === "example" && !address.color.length;
 export const takesWeights = (address) => takesContext(address) && can("penalties");
 
 function colorWords(address, verb) {
-  const names = (excluded) => address.color.filter((color) => color.excluded === excluded).map(({ name }) => name);
+  const names = (excluded) =>
+    address.color.filter((color) => color.excluded === excluded).map(({ name }) => name);
   const pair = address.relation !== "and" && pairOf(address);
   const how = { contains: verb, consists: "made of", within: "in nothing but" }[address.mode];
   return [
@@ -52,7 +62,9 @@ export function titleOf(address) {
   if (kind === "colors") return `Pictures ${colorWords(address, "with").join(", ")}`;
   if (!kind) return "Library";
   const what = examples.length > 1 ? `these ${examples.length} pictures` : examples[0].name;
-  return [`Like ${boxOf(address) ? "a part of " : ""}${what}`, ...colorWords(address, "in")].join(", ");
+  return [`Like ${boxOf(address) ? "a part of " : ""}${what}`, ...colorWords(address, "in")].join(
+    ", ",
+  );
 }
 
 function colorFields(address) {
@@ -67,16 +79,24 @@ function colorFields(address) {
 }
 
 async function fileOf(example, signal) {
-  if (example.preview) return new Blob([Uint8Array.from(atob(example.preview.split(",")[1]), (byte) => byte.charCodeAt(0))]);
+  if (example.preview)
+    return new Blob([
+      Uint8Array.from(atob(example.preview.split(",")[1]), (byte) => byte.charCodeAt(0)),
+    ]);
   const { blob, isPalette } = await thumbnail(example.id, SIDES.example, signal);
-  if (isPalette) throw new Refusal(`The file of ${example.name} is not on the server, so no part of it can be used.`);
+  if (isPalette)
+    throw new Refusal(
+      `The file of ${example.name} is not on the server, so no part of it can be used.`,
+    );
   return blob;
 }
 
 async function describePart(example, box, signal) {
   const file = await fileOf(example, signal);
   const { width, height } = await createImageBitmap(file);
-  const pixels = box.map((edge, i) => (i < 2 ? Math.floor : Math.ceil)(edge * (i % 2 ? height : width)));
+  const pixels = box.map((edge, i) =>
+    (i < 2 ? Math.floor : Math.ceil)(edge * (i % 2 ? height : width)),
+  );
   const { descriptor, embedding } = await post(`describe?box=${pixels}`, file, signal);
   return { described: { descriptor, embedding } };
 }
@@ -85,7 +105,9 @@ async function describePart(example, box, signal) {
 export async function queryOf(address, signal) {
   if (kindOf(address) === "sketch") return { sketch: sketchFile(address.stroke) };
   const box = boxOf(address);
-  const examples = box ? [await describePart(examplesOf(address)[0], box, signal)] : examplesOf(address);
+  const examples = box
+    ? [await describePart(examplesOf(address)[0], box, signal)]
+    : examplesOf(address);
   return {
     ids: examples.map((example) => example.id).filter(Boolean),
     described: examples.map((example) => example.described).filter(Boolean),

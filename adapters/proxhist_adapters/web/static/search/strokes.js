@@ -10,7 +10,11 @@ export function paint(canvas, strokes) {
   pen.translate(0.5, 0.5);
   pen.lineCap = pen.lineJoin = "round";
   for (const { hex, width, points } of strokes) {
-    Object.assign(pen, { lineWidth: width, strokeStyle: hex ?? "#000", globalCompositeOperation: hex ? "source-over" : "destination-out" });
+    Object.assign(pen, {
+      lineWidth: width,
+      strokeStyle: hex ?? "#000",
+      globalCompositeOperation: hex ? "source-over" : "destination-out",
+    });
     pen.beginPath();
     pen.moveTo(points[0][0] - 0.01, points[0][1]); // a line of no length, as of a tap, would not be drawn
     // Curving through the midpoints hides the grid's steps.
@@ -24,7 +28,10 @@ export function paint(canvas, strokes) {
 
 /** As a PNG file in base64. */
 export function sketchFile(strokes) {
-  const canvas = Object.assign(document.createElement("canvas"), { width: 2 * WIDTH, height: 2 * HEIGHT });
+  const canvas = Object.assign(document.createElement("canvas"), {
+    width: 2 * WIDTH,
+    height: 2 * HEIGHT,
+  });
   paint(canvas, strokes);
   return canvas.toDataURL().split(",")[1];
 }

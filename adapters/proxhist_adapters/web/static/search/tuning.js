@@ -24,22 +24,36 @@ export function tunings(address) {
   return kindOf(address) ? Object.entries(words).filter(([, on]) => on) : [];
 }
 
-export const resetTuning = (...fields) => go(Object.fromEntries(fields.map((field) => [field, START[field]])));
+export const resetTuning = (...fields) =>
+  go(Object.fromEntries(fields.map((field) => [field, START[field]])));
 
 function weightSliders(weights) {
   const set = (i) => (weight) =>
     act("tuning", () => {
-      if (!weights.with(i, weight).some(Boolean)) throw new Refusal("At least one of the three must count.");
+      if (!weights.with(i, weight).some(Boolean))
+        throw new Refusal("At least one of the three must count.");
       go({ weights: weights.with(i, weight) });
     });
-  const row = ([name, meaning], i) => h("label", { class: "weight" }, h("span", { class: "penalty-name" }, name), h("small", {}, meaning), slider(`${name}: ${meaning}`, weights[i], set(i), { step: 0.01 }));
-  return h("div", { role: "group", "aria-label": "What counts" }, Object.entries(state.collection.penalties).map(row));
+  const row = ([name, meaning], i) =>
+    h(
+      "label",
+      { class: "weight" },
+      h("span", { class: "penalty-name" }, name),
+      h("small", {}, meaning),
+      slider(`${name}: ${meaning}`, weights[i], set(i), { step: 0.01 }),
+    );
+  return h(
+    "div",
+    { role: "group", "aria-label": "What counts" },
+    Object.entries(state.collection.penalties).map(row),
+  );
 }
 
 function setLargest({ target }) {
   act("tuning", () => {
     const max = target.value.trim() ? Number(target.value.replace(",", ".")) : null;
-    if (!(max >= 0 && max < Infinity)) throw new Refusal("The largest distance is a number from 0 up, such as 0.3.");
+    if (!(max >= 0 && max < Infinity))
+      throw new Refusal("The largest distance is a number from 0 up, such as 0.3.");
     go({ max });
   });
 }
@@ -49,18 +63,45 @@ export function tuningPanel() {
   if (!kindOf(address)) return null;
   const on = tunings(address).filter(([field]) => OWN_FIELDS.includes(field)).length;
   const content = () => [
-    takesWeights(address) && weightSliders(address.weights ?? state.collection.default_weights ?? [0.33, 0.33, 0.33]),
+    takesWeights(address) &&
+      weightSliders(address.weights ?? state.collection.default_weights ?? [0.33, 0.33, 0.33]),
     h(
       "label",
       { class: "setting" },
       "One hit for each",
-      select("One hit for each", address.group ?? "", [["", "picture"], ...collectionKeys().map((key) => [key, keyName(key)])], (group) => go({ group: group || null })),
+      select(
+        "One hit for each",
+        address.group ?? "",
+        [["", "picture"], ...collectionKeys().map((key) => [key, keyName(key)])],
+        (group) => go({ group: group || null }),
+      ),
     ),
-    h("label", { class: "setting" }, "Largest distance", h("input", { type: "text", inputmode: "decimal", placeholder: "any", value: address.max, onchange: setLargest })),
+    h(
+      "label",
+      { class: "setting" },
+      "Largest distance",
+      h("input", {
+        type: "text",
+        inputmode: "decimal",
+        placeholder: "any",
+        value: address.max,
+        onchange: setLargest,
+      }),
+    ),
     problem(actionOf("tuning"), { canRetry: false }),
-    checkbox("Score every picture", address.exact, (exact) => go({ exact }), "Slower in a large collection"),
+    checkbox(
+      "Score every picture",
+      address.exact,
+      (exact) => go({ exact }),
+      "Slower in a large collection",
+    ),
     on > 0 && button("Reset", () => resetTuning(...OWN_FIELDS)),
   ];
   const unfolded = on > 0 || state.controls[`panel of ${address.view}`] === "Tune";
-  return folding("tuning", ["Fine-tune", on > 0 && h("span", { class: "badge" }, `${on} on`)], content, { unfolded });
+  return folding(
+    "tuning",
+    ["Fine-tune", on > 0 && h("span", { class: "badge" }, `${on} on`)],
+    content,
+    { unfolded },
+  );
 }
