@@ -48,9 +48,9 @@ class Run:
         if self.dry_run and action != "unchanged":
             self.report.changes.append(Change(action, path, origin))
 
-    def is_current(self, row: Row) -> bool:
+    def is_current(self, row: Row, stamp: Stamp | None) -> bool:
         """Whether reading the row's picture again would add nothing to it, and mend nothing."""
-        stamp, lacking = Stamp.of(row), row.facts.get(LACKS, ())
+        lacking = row.facts.get(LACKS, ())
         if not (stamp and stamp.is_current(self.collection.extractor.format_version)):
             return False
         if "descriptor" in lacking or (self.makes_embeddings and not row.embedding):

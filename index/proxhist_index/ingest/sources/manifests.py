@@ -35,7 +35,7 @@ class ManifestLine(NamedTuple):
             self.id, b"", merged(old.metadata if old else {}, self.cells), embedding=self.embedding
         )
         uri = "" if self.uri == self.id else self.uri
-        job = Job(row, self.uri, Stamp(mark=mark_after(old), uri=uri), old=old)
+        job = Job(row, self.uri, Stamp(uri=uri), old=old)
         if self.error:
             job.fail(ImageError(self.uri, self.error))
         elif job.stamp and not self.uri.startswith(S3):
@@ -121,11 +121,13 @@ def listed_jobs(run: Run, manifest: Manifest, objects: ObjectStorage) -> Iterato
         for job in jobs:
             row, old, now, then = job.row, job.old, job.stamp, Stamp.of(job.old)
             is_untouched = now and then and (now.state, now.uri) == (then.state, then.uri)
-            if old and is_untouched and run.is_current(old):
+            if old and is_untouched and run.is_current(old, then):
                 vector, job.picture = row.embedding or old.embedding, None
                 job.row = Row(old.id, old.descriptor, row.metadata, old.file, old.facts, vector)
             elif run.dry_run:
                 job.picture = None
+            elif old and now:
+                job.stamp = now._replace(mark=mark_after(old))
         yield from objects.download(jobs)
 
 

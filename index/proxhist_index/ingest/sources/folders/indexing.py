@@ -52,9 +52,9 @@ def index_paths(
     named = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     require_any(named)
     run, workers = Run(collection, dry_run), worker_count(workers)
-    texts = _stamp_texts(run)  # first, or a file that another run adds meanwhile would look gone
     with ThreadPoolExecutor(1) as beside:
         checking, table = beside.submit(_flawed, run), None
+        texts = _stamp_texts(run)  # first, or a file that another run adds would look gone
         patterns = [exclude] if isinstance(exclude, str) else exclude
         listing, flawed = list_paths(named, patterns, run.store.location), checking.result()
     if metadata is not None:

@@ -90,7 +90,7 @@ class FolderWriter:
                 if (
                     holder
                     and (stamp.digest, stamp.uri) == (job.stamp.digest, "")
-                    and run.is_current(holder)
+                    and run.is_current(holder, stamp)
                 ):
                     vector = holder.embedding if run.makes_embeddings else None
                     job.row = Row(path, holder.descriptor, {}, str(job.stamp), holder.facts, vector)
