@@ -13,7 +13,7 @@ class DateForms:
 
     def __init__(self) -> None:
         self._forms = [*_DAYS, *_NAMED_DAYS]
-        self._doubtful: dict[tuple[str, str], str] = {}  # a cell that two forms read differently
+        self._doubtful: dict[tuple[str, ...], str] = {}  # a cell that two forms read differently
 
     def see(self, cell: str) -> None:
         if self._forms:
