@@ -18,12 +18,16 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path(".cache"), help="for measurements")
     parser.add_argument("--ablation", action="store_true", help="print that table; write nothing")
     parser.add_argument("--only-default", action="store_true", help="only that extractor's tables")
+    parser.add_argument(
+        "--leave-out", choices=("ukbench", "flowers17"), help="a set to report on afterwards"
+    )
     args = parser.parse_args()
     torch.set_num_threads(1)  # or the order of sums, and so the fit, depends on the machine
     corpus = load_corpus(args.data, args.cache)
     if args.ablation:
         print_ablation(corpus)
         return
+    corpus.sets.pop(args.leave_out, None)
     fit_default(corpus)
     if args.only_default:
         return

@@ -7,12 +7,12 @@ import numpy as np
 from proxhist_index.evaluation.metrics import fixed_shuffle, score_matrix
 from proxhist_plugin.default.model import Placement, Projection
 from tuning.corpus import ORIGINAL, Corpus
-from tuning.crowding import distances, fit_crowding
+from tuning.crowding import distances, fit_crowding, without_area
 from tuning.landmarks import make_records, no_crowding
 from tuning.placement import Recipe, fit_placement
 
 HELD_OUT = {"corel5k": 3, "flowers17": 2, "ukbench": 1}  # every nth class
-_SHORT = Recipe(steps=600)
+_SHORT = Recipe(steps=720)
 RECIPES = {
     "colors and their shares alone": replace(_SHORT, without=("own", "place", "proximity")),
     "colors and proximity histograms": replace(_SHORT, without=("own", "place")),
@@ -42,5 +42,7 @@ def print_ablation(corpus: Corpus) -> None:
     print("| ANMRR |", " | ".join(unseen), "|")
     for title, recipe in RECIPES.items():
         placement = fit_placement(corpus, recipe)
-        show(title, placement, no_crowding())
-    show("all, with crowding", placement, fit_crowding(corpus, placement))
+        show(title, without_area(placement), no_crowding())
+    crowding = fit_crowding(corpus, placement)
+    show("all, with crowding", without_area(placement), crowding)
+    show("all, with crowding and true area", placement, crowding)

@@ -35,6 +35,10 @@ def distances(queries: np.ndarray, records: np.ndarray, placement: Placement) ->
     return np.stack(list(map_in_order(row, range(len(queries)))))
 
 
+def without_area(placement: Placement) -> Placement:
+    return placement._replace(slope=np.zeros_like(placement.slope))
+
+
 def fit_crowding(corpus: Corpus, placement: Placement) -> tuple[Projection, np.ndarray]:
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
@@ -47,7 +51,7 @@ def fit_crowding(corpus: Corpus, placement: Placement) -> tuple[Projection, np.n
     bank, others = (
         make_records(np.concatenate(m), placement, no_crowding()) for m in (bank, others)
     )
-    nearest = np.sort(distances(others, bank, placement._replace(slope=0 * placement.slope)))
+    nearest = np.sort(distances(others, bank, without_area(placement)))
     logs = [power * np.log(1 / nearest[:, :n].mean(axis=1) - 1) for n, power in _POWERS.items()]
     target = torch.from_numpy(sum(logs))
     limits = target[len(drawings) :].quantile(torch.tensor([0.01, 0.99]))  # drawings lie far out

@@ -41,10 +41,10 @@ class Recipe:
     steps: int = 3000
     rate: float = 0.01
     decay: float = 1.0
-    steadiness: float = 0.6  # the weight of changed copies
+    steadiness: float = 0.75  # the weight of changed copies
     drawings: float = 0.08  # the weight of flat pictures and patterns
     colors: float = 0.4  # the weight of hits that lack the query's colors
-    slope: float = 0.05  # of the agreement in area: steeper is truer to color, and worse on themes
+    slope: float = 0.042  # of the agreement in area: steeper is truer to color, and worse on themes
     without: tuple[str, ...] = ()  # groups of features
     seed: int = 0
 
