@@ -17,8 +17,7 @@ from PIL import Image
 from proxhist_plugin import get_extractor
 from proxhist_plugin.paper import summary
 from proxhist_plugin.support.threads import map_in_order
-from tuning.corpus import TUNING_SETS
-from tuning.paper_readings import class_folders
+from tuning.corpus import TUNING_SETS, tuning_files
 from tuning.variants import random_color
 
 WIDTH, HEAD = 128, 256
@@ -36,8 +35,7 @@ def drawing(rng):
 
 def pictures(data, rng):
     """The tuning sets, and colors that they lack: photos with swapped channels, and drawings."""
-    folders = [folder for name in TUNING_SETS for folder in class_folders(data, name)]
-    files = [file for folder in folders for file in sorted(folder.iterdir())]
+    files = [file for name in TUNING_SETS for file in tuning_files(data, name)]
     yield from files
     swaps = list(itertools.permutations(range(3)))[1:]
     for n in rng.choice(len(files), RECOLORED, replace=False):

@@ -40,7 +40,8 @@ def example_picture(
 ) -> Image.Image:
     """Any query but a list: a picture or the part of it in `box`, a stored row, or colors."""
     if isinstance(example, ColorQuery):
-        wanted = [Swatch(color.hex, share, color.text) for color, share in example.wanted]
+        shares = example.colors or example.wanted  # a pair must not turn 70:30 into 60:40
+        wanted = [Swatch(color.hex, share, color.text) for color, share in shares]
         return palette_picture(wanted, side)
     if isinstance(example, Sketch):
         return example.image

@@ -28,7 +28,7 @@ from proxhist_plugin.support.notebook import Drawn
 _LEAST_SIMILARITY = np.float32(0.1)  # of a match
 _LEAST_WEIGHT = 1e-4
 _SENTENCES = {
-    "contains": "{colors} covers {amount}",
+    "contains": "{colors} covers {amount}, with near shades counted in part",
     "consists": "{amount} alike to {colors} in their shares",
     "within": "{amount} lies within {colors}",
     "exclude": "{colors} is excluded, and covers {amount}",
