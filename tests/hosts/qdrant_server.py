@@ -172,6 +172,7 @@ class QdrantServer(ThreadingHTTPServer):
             result = getattr(collection, method.lower() + path.replace("/", "_"))(body)
             if self.builds_graphs and (method, path) == ("PUT", "/points"):
                 collection.shard.optimize()
+                assert collection.shard.info().indexed_vectors_count
             return result
 
 
