@@ -61,7 +61,7 @@ def _places(height: int, width: int) -> tuple[NDArray[np.intp], NDArray[np.intp]
 
 
 @cache
-def _spread() -> NDArray[np.float64]:
+def _spread() -> NDArray[np.floating]:
     """(2, _SAMPLES) points in the unit square, from top to bottom, which is how memory runs."""
     points = (0.5 + np.outer([1 / _PLASTIC, 1 / _PLASTIC**2], np.arange(_SAMPLES))) % 1
     return points[:, np.argsort(points[0])]

@@ -158,7 +158,7 @@ class ColorMatcher:
             like, squares = self.compare(color, rows)
             np.maximum(like, _F(ALIKE) * (squares < (STEPS * _TINTED) ** 2), out=like)
             coverage, shown = _shares(area, like * (_claim(color, like) >= wanted))
-            factor = (1 - coverage) / (1 + coverage / _TOLERATED)
+            factor: Floats = np.divide(1 - coverage, 1 + coverage / _TOLERATED)
             parts.append(Part("exclude", (color,), shown, factor, shown < VISIBLE))
         return parts
 

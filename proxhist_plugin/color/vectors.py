@@ -40,7 +40,7 @@ from proxhist_plugin.extractor import Records
 from proxhist_plugin.support.checksums import checksum_of
 from proxhist_plugin.support.simd import convert, load, muladd, splat, store, total
 
-VERSION = f"4-{checksum_of([TABLES])}"  # raise the number when vectors, records or facts change
+VERSION = f"5-{checksum_of([TABLES])}"  # raise the number when vectors, records or facts change
 BINS = 38
 
 _F = np.float32
@@ -52,8 +52,9 @@ DIMENSION = _APART + _NAMES + 1  # the last number brings the norm to 1
 _BIN_WIDTH = 20.0
 _SCALE = 0.35  # leaves nearly every vector room for its last number
 _ROOT = 1 / 3  # of a name's coverage: near enough to a logarithm to follow a geometric mean
+_NEAR_MISS = 0.02  # the weight of a pair that lies apart, if one of its colors is only a trace
 # Weights in a query's vector, beside about 1 for its wanted colors.
-_PULL_APART, _PUSH_EXCLUDED = 2.5, 0.5
+_PULL_APART, _PUSH_EXCLUDED = 6.0, 0.5
 _PUSH_OTHER_BINS, _PUSH_OTHER_NAMES = 0.4, 0.7
 
 
@@ -196,7 +197,9 @@ def _apart(
             apart = (room - length * length) / (room + length * length)
             ours = max(out[BINS + a], out[_BLOCK + BINS + a])
             theirs = max(out[BINS + b], out[_BLOCK + BINS + b])
-            if apart > 0 and min(ours, theirs) >= PRESENT * ALIKE:
+            if apart > 0:
                 present = np.sqrt(min(ours + ours, _F(1)) * min(theirs + theirs, _F(1)))
+                if min(ours, theirs) < PRESENT * ALIKE:  # a near miss must not hide a real match
+                    present *= _F(_NEAR_MISS)
                 at = _APART + (a + b) % _NAMES
                 out[at] = max(out[at], present * apart)

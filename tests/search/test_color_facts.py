@@ -10,6 +10,7 @@ from proxhist_plugin.color.facts import color_facts
 from proxhist_plugin.color.names import EVERYDAY
 from proxhist_plugin.color.records import color_records
 from proxhist_plugin.color.scoring import ColorMatcher
+from proxhist_plugin.composition import Compositions
 
 
 @pytest.fixture
@@ -90,6 +91,16 @@ def test_a_print_of_one_cast_is_monochrome(facts, tones, margin):
 def test_a_dull_color_photo_is_not_monochrome(facts, photo, saturation):
     dull = ImageEnhance.Color(Image.fromarray(photo())).enhance(saturation)
     assert not facts(dull)["monochrome"]
+
+
+def test_an_extractor_may_give_few_colors_and_no_places():
+    near = np.full((1, 7, 2, 2), 0.5, np.float32)
+    weight, rgb = np.float32([[0.7, 0.3]]), np.float32([[RED, BLUE]])
+    records = color_records(Compositions(rgb, weight, 0 * weight, near, np.zeros((1, 16, 16))))
+    assert color_facts(records) == [
+        {"color": "red", "colors": ["red", "blue"], "monochrome": False}
+    ]
+    assert color_facts(records[:0]) == []
 
 
 def test_one_colored_thing_on_gray_is_not_monochrome(facts):

@@ -4,7 +4,7 @@ from scipy.optimize import linprog
 
 from color_pictures import BLUE, GREEN, RED, SKIN, WHITE, YELLOW, on, stripes
 from pictures import flat
-from proxhist_index import ColorQuery
+from proxhist_index import ColorQuery, rerank
 from proxhist_index.search.queries import scorer_for
 from proxhist_plugin.color import oklab
 from proxhist_plugin.color.records import areas, fields
@@ -197,3 +197,17 @@ def test_a_record_does_not_depend_on_its_batch(fex, descriptors):
     scorer = scorer_for(fex, ColorQuery("red"))
     together = scorer.records(descriptors[:40])
     assert (together == np.vstack([scorer.records([d]) for d in descriptors[:40]])).all()
+
+
+def test_search_rerank_and_explain_agree_on_what_is_excluded(empty, fex):
+    pictures = [on(RED, (WHITE, 50, 12)), stripes(RED, BLUE), flat(GREEN)]
+    empty.add(pictures, ["spotted", "half", "green"])
+    query = ColorQuery("red", exclude="white")
+    hits = empty.search(query)
+    assert [(hit.id, hit.distance <= query.match_limit) for hit in hits] == [
+        ("half", True),
+        ("green", False),
+    ]
+    assert empty.explain(query, "spotted").distance == np.inf
+    ranked = rerank(query, map(fex.extract, pictures), similarities=[0.9, 0.5, 0.5])
+    assert ([each.index for each in ranked], ranked[-1].distance) == ([1, 2, 0], np.inf)

@@ -55,8 +55,12 @@ def run(args: Namespace, console: Console) -> None:
     def lines() -> Iterator[Line]:
         gap = " " if console.is_terminal else ""
         for path, swatches in palettes.items():
-            rows = [[Block(s.hex, 6), f"{gap}{s.hex} {s.weight:6.1%}  {s.name}"] for s in swatches]
-            yield from (path, *rows, "") if several else rows
+            if several:
+                yield path
+            for s in swatches:
+                yield [Block(s.hex, 6), f"{gap}{s.hex} {s.weight:6.1%}  {s.name}"]
+            if several:
+                yield ""
 
     data = [{"path": path, "palette": palette_data(found)} for path, found in palettes.items()]
     console.result(data if several else data[0]["palette"], lines)
