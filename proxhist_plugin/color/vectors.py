@@ -52,9 +52,10 @@ DIMENSION = _APART + _NAMES + 1  # the last number brings the norm to 1
 _BIN_WIDTH = 20.0
 _SCALE = 0.35  # leaves nearly every vector room for its last number
 _ROOT = 1 / 3  # of a name's coverage: near enough to a logarithm to follow a geometric mean
+_APART_SCALE = 0.5  # so that a vector index groups pictures by color, and not by these slots
 _NEAR_MISS = 0.02  # the weight of a pair that lies apart, if one of its colors is only a trace
 # Weights in a query's vector, beside about 1 for its wanted colors.
-_PULL_APART, _PUSH_EXCLUDED = 6.0, 0.5
+_PULL_APART, _PUSH_EXCLUDED = 12.0, 0.5
 _PUSH_OTHER_BINS, _PUSH_OTHER_NAMES = 0.4, 0.7
 
 
@@ -66,7 +67,7 @@ def color_vectors(records: Records) -> Floats:
     for start in (0, _BLOCK):
         out[:, start : start + BINS] **= 0.5
         out[:, start + BINS : start + _BLOCK] **= _ROOT
-    out[:, _APART:] **= _ROOT
+    out[:, _APART:] = _APART_SCALE * out[:, _APART:] ** _ROOT
     out *= _SCALE
     out[:, -1] = np.sqrt(np.maximum(1 - np.square(out).sum(axis=1), 0))
     return out / np.linalg.norm(out, axis=1, keepdims=True)

@@ -44,9 +44,10 @@ class ColorScorer(ColorMatcher):
     def shortlist_size(self, k: int) -> int:
         """The less the vector says of a kind of query, the longer its shortlist."""
         query, wanted = self.query, self.query.wanted
-        if (query.apart_from or query.mode == "within") and not all(c.region for c, _ in wanted):
-            return 5000 + 4 * k
-        return (1000 if len(wanted) == 1 and wanted[0][0].region else 2500) + 4 * k
+        if query.apart_from or query.mode == "within":  # a small patch can decide these
+            return 7500 + 4 * k
+        one_name = len(wanted) == 1 and wanted[0][0].region and not query.exclude
+        return (1000 if one_name else 2500) + 4 * k
 
     def trial_size(self, k: int) -> int:
         query = self.query
