@@ -1,8 +1,8 @@
 """The serial share of `index`, and what facts cost it, on distinct copies of corel1k's files.
 
-A share is of the CPU time of a whole run on one thread. py-spy (pip install py-spy) samples the
-main process's GIL; the writer's time is its thread's own CPU time. Both kinds of worker are forced,
-so that two cores can show them. Imports and the loading of kernels are left out.
+A share is of a whole run with one worker: for the main process's GIL in py-spy's samples (pip
+install py-spy), and for the writer in CPU time. Both kinds of worker are forced, so that two cores
+can show them. Imports and the loading of kernels are left out.
 """
 
 import argparse
@@ -25,6 +25,7 @@ from proxhist_plugin.loading import Decoded, open_upright
 from proxhist_plugin.support.threads import in_batches
 
 RATE = 100  # samples a second
+SETTING_UP = re.compile("warm_up|importlib|numba")
 
 
 def index(root, embedder=None, **options):
@@ -50,18 +51,17 @@ def profiled(root, kind):
         mock.patch.object(FolderWriter, "write", timed),
         mock.patch.object(indexing, "_pays_for_processes", return_value=kind == "processes"),
     ):
-        index(root, workers=2, processes=True)
+        index(root, workers=1 if kind == "one thread" else 2, processes=True)
     (root.parent / "writer").write_text(str(sum(seconds)))
 
 
-def serial_seconds(root, kind):
-    """Under the GIL, and in the writer."""
-    samples = root.parent / "samples"
-    spy = ["py-spy", "record", "--gil", "--nonblocking", f"-r{RATE}", "-fraw", "-o", samples, "--"]
+def samples(root, kind, *options):
+    """How often py-spy finds a thread of the main process at work."""
+    file = root.parent / "samples"
+    spy = ["py-spy", "record", *options, "--nonblocking", f"-r{RATE}", "-fraw", "-o", file, "--"]
     subprocess.run([*spy, sys.executable, __file__, root, "--profiled", kind], capture_output=True)
-    stacks = (line.rpartition(" ") for line in samples.read_text().splitlines())
-    held = sum(int(n) for stack, _, n in stacks if not re.search("warm_up|importlib|numba", stack))
-    return held / RATE, float((root.parent / "writer").read_text())
+    stacks = (line.rpartition(" ") for line in file.read_text().splitlines())
+    return sum(int(n) for stack, _, n in stacks if stack and not SETTING_UP.search(stack))
 
 
 def without_facts(root):
@@ -112,13 +112,12 @@ def main():
         print(
             f"{whole / args.files * 1e6:.0f} us a file; with facts {whole / bare:.2f} of without\n"
         )
-        return print_table(
-            ["workers", "under the GIL", "in the writer"],
-            (
-                (kind, *(f"{seconds / whole:.1%}" for seconds in serial_seconds(root, kind)))
-                for kind in ("threads", "processes")
-            ),
-        )
+        work, rows = samples(root, "one thread"), []
+        for kind in ("threads", "processes"):
+            held = samples(root, kind, "--gil")
+            writer = float((root.parent / "writer").read_text())
+            rows.append((kind, f"{held / work:.1%}", f"{writer / whole:.1%}"))
+        return print_table(["workers", "under the GIL", "in the writer"], rows)
 
 
 if __name__ == "__main__":
