@@ -56,6 +56,7 @@ def test_search_gives_what_python_gives(data, collection, arguments, query, opti
             "distance": hit.distance,
             "penalties": hit.penalties and dict(hit.penalties),
             "metadata": hit.metadata,
+            "picture": hit.picture,
         }
         for hit in hits
     ]
@@ -151,7 +152,7 @@ def test_info(data, cli, gallery):
         ("search red.png --db db -k 0", 2, "at least 1"),
         ("search red.png --db db --offset -1", 2, "offset"),
         ("search --db db", 2, "nothing to search for"),
-        ("search red.png --color red --db db", 2, "not by both"),
+        ("search red.png --sketch red.png --db db", 2, "a search of its own"),
         ("search red.png --ignore-background --db db", 2, "setting of the collection"),
         ("search --color redd --db db", 2, "redd"),
         ("search --id nobody --db db", 2, "nobody"),
