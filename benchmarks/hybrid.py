@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import proxhist
 from common import data_parser, pictures, print_table, side_by_side
@@ -80,6 +81,11 @@ def shop(data: Path, work: Path, tuning: bool) -> None:
             ),
         }
         found = {name: [(way(q, to[1]), q, to) for q, to in pairs] for name, way in ways.items()}
+        sheets = [
+            proxhist.contact_sheet(products, Stored(q), hits[:5], colors=ColorQuery(to[1]))
+            for hits, q, to in found["both, meaning 0.75"][:8]
+        ]
+        Image.fromarray(np.vstack(sheets)).save(work / "in-that-color.png")
         print("This, in that color: both right, for 200 pairs:\n")
         print_table(
             ["search", "first hit", "top 10"],

@@ -3,7 +3,7 @@
     python benchmarks/sketches.py DATA REFERENCE WORK
 
 REFERENCE is the folder whose edits.py has `painting`. WORK keeps the collection. The paintings
-are of corel1k and ukbench, which nothing here was tuned on.
+are of corel1k, which nothing was tuned on, and of ukbench, whose repeated views make it hard.
 """
 
 import importlib

@@ -75,4 +75,4 @@ def test_within_a_palette_only_what_lies_outside_is_unmatched():
 
 def test_a_sketch_explains_itself_outside_a_collection():
     why = explain(Sketch(flat(RED)), flat(RED))
-    assert (why.distance, why.matched) == (pytest.approx(0, abs=0.02), 1)
+    assert (why.distance, why.matched) == (pytest.approx(0, abs=0.01), 1)

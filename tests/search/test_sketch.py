@@ -44,7 +44,7 @@ def test_blank_means_anything(scenes):
     sky = stacked((*BLUE, 255), (*SAND, 0))
     hits = scenes.search(Sketch(sky))
     assert sorted(ids(hits[:2])) == ["beach", "meadow"]
-    assert hits[1].distance < 0.01 < 0.2 < hits[2].distance
+    assert hits[1].distance < 0.01 < 0.1 < hits[2].distance
 
 
 def test_a_sketch_of_any_size_stands_for_the_whole_picture(scenes):

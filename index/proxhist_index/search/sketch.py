@@ -1,7 +1,12 @@
 """Search by a sketch: colors in these places, against each picture's upright color grid.
 
-Nobody paints from memory to scale. So a sketch is laid over the grid in several placements, and
-its distance is the least mean CIELAB difference, over the painted cells, that any of them gives.
+Let d be the mean CIELAB difference over the painted cells, and flat the sketch's mean color. Then
+
+    distance = (d(sketch, picture) + (d(sketch, flat) − d(picture, flat)) / 2) / 100,
+
+which is never below 0. By the first term alone, a dull picture would lie fairly near to every
+sketch. Nobody paints from memory to scale, so the sketch is laid over the grid in several
+placements, and the best one counts.
 """
 
 from collections.abc import Sequence
@@ -26,7 +31,7 @@ _F = np.float32
 _CELLS = COLOR_GRID**2
 _CANVAS = 32  # pixels a side, to which a sketch is shrunk
 _ZOOM, _SHIFTS = 0.84, 3  # a placement covers the whole picture, or this much of each side
-_OPPOSITE = 100.0  # the mean difference at which the distance is 1
+_FLAT_SHARE, _OPPOSITE = 0.5, 100.0  # the half and the 100 of the formula
 _INKS, _UNLIKE = 6, 50.0  # of an explanation: how many colors, and the difference that is no match
 
 # A record holds L, a and b of each cell, a plane after the other, as level * _STEPS + _ORIGIN.
@@ -89,12 +94,17 @@ class SketchScorer:
         self._colors = _lab_planes(laid[..., :3] * 255 / np.maximum(painted, 1e-6))
         painted = painted.reshape(-1, _CELLS)
         self._shares = painted / painted.sum(axis=1, keepdims=True)
+        self._flat = (self._colors[0] * self._shares[0]).sum(axis=1)
+        from_flat = np.linalg.norm(self._colors - self._flat[:, None], axis=1)
+        self._contrasts = (from_flat * self._shares).sum(axis=1)
 
     def vector(self) -> Floats:
         means = _coarse_means()
         shares = np.einsum("nc,kc->nk", self._shares, means)[:, None]
         colors = np.einsum("npc,kc->npk", self._colors * self._shares[:, None], means)
-        vector = (_on_sphere(colors / np.maximum(shares, 1e-9)) * shares).sum(axis=0).ravel()
+        points = _on_sphere(colors / np.maximum(shares, 1e-9))
+        points -= _FLAT_SHARE * _on_sphere(self._flat[None, :, None])
+        vector = (points * shares).sum(axis=0).ravel()
         return vector / np.linalg.norm(vector)
 
     def shortlist_size(self, k: int) -> int:
@@ -106,7 +116,7 @@ class SketchScorer:
         return _derive(Material(self.fex, self.fex.unpack(descriptors)), space).records
 
     def distances(self, records: Records, k: int | None = None) -> Floats:
-        return _least_differences(frozen(records), self._colors, self._shares)
+        return self._placed(records)[0]
 
     def penalties(self, records: Records) -> None:
         return None
@@ -118,8 +128,7 @@ class SketchScorer:
         and how alike the two are, from 0 to 1.
         """
         grid = _on_white(self.fex.compositions(self.fex.unpack([picture])).grids)
-        gaps = np.linalg.norm(self._colors - _lab_planes(grid), axis=1)
-        placement = (gaps * self._shares).sum(axis=1).argmin()
+        (placement,) = self._placed(self.records([picture]))[1]
         small = self.sketch.image.resize((_CANVAS, _CANVAS), Image.Resampling.NEAREST)
         paint, inked = self.sketch.paint, np.asarray(small.convert("RGB").quantize(_INKS))
         masks = (inked[..., None] == np.arange(_INKS)) * paint[..., 3:]
@@ -130,6 +139,10 @@ class SketchScorer:
         under = cover.T @ grid.reshape(_CELLS, 3) / cover.sum(axis=0)[:, None]
         apart = np.linalg.norm(_lab(inks) - _lab(under), axis=0)
         return inks, under, amounts / amounts.sum(), np.maximum(1 - apart / _UNLIKE, 0)
+
+    def _placed(self, records: Records) -> tuple[Floats, NDArray[np.uint8]]:
+        sketch = self._colors, self._shares, self._flat, self._contrasts
+        return _best_placements(frozen(records), *sketch)
 
 
 def _on_white(grids: Grids) -> Floats:
@@ -186,20 +199,30 @@ def _placements() -> Floats:
 
 
 @kernel
-def _least_differences(records: Records, colors: Floats, shares: Floats) -> Floats:
-    out = np.empty(len(records), np.float32)
+def _best_placements(
+    records: Records, colors: Floats, shares: Floats, flat: Floats, contrasts: Floats
+) -> tuple[Floats, NDArray[np.uint8]]:
+    """For each record, the least distance, and the placement that gives it."""
+    least, best = np.empty(len(records), np.float32), np.empty(len(records), np.uint8)
     for n in range(len(records)):
         at = 3 * _CELLS * n
         light = convert(load(records, at, _CELLS), np.float32) / _STEPS[0, 0]
         a = convert(load(records, at + _CELLS, _CELLS), np.float32) - _ORIGIN[1, 0]
         b = convert(load(records, at + 2 * _CELLS, _CELLS), np.float32) - _ORIGIN[2, 0]
-        least = _F(_OPPOSITE)
-        for placement in range(len(colors)):
-            own = colors[placement]
+        from_flat = _length(light - flat[0], a - flat[1], b - flat[2])
+        least[n], best[n] = np.inf, 0
+        # No color has an `a` of 0 in a record: such zeros are those of a row that has no grid.
+        for placement in range(len(colors) if records[n, _CELLS] else 0):
+            own, share = colors[placement], load(shares, placement * _CELLS, _CELLS)
             p, q = light - load(own, 0, _CELLS), a - load(own, _CELLS, _CELLS)
-            r = b - load(own, 2 * _CELLS, _CELLS)
-            differences = sqrt(muladd(p, p, muladd(q, q, r * r)))
-            least = min(least, total(differences * load(shares, placement * _CELLS, _CELLS)))
-        # No color has an `a` this low, so these are the zeros of a row that has no grid.
-        out[n] = least / _F(_OPPOSITE) if records[n, _CELLS] else np.inf
-    return out
+            s = total(_length(p, q, b - load(own, 2 * _CELLS, _CELLS)) * share)
+            lacking = contrasts[placement] - total(from_flat * share)
+            distance = min(max(s + _F(_FLAT_SHARE) * lacking, 0) / _F(_OPPOSITE), 1)
+            if distance < least[n]:
+                least[n], best[n] = distance, placement
+    return least, best
+
+
+@kernel
+def _length(x: Any, y: Any, z: Any) -> Any:
+    return sqrt(muladd(x, x, muladd(y, y, z * z)))
