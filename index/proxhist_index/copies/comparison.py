@@ -15,6 +15,7 @@ from proxhist_plugin.support.simd import absolute, load, maximum, minimum, mulad
 
 _F = np.float32
 _WINDOW = 7  # tiles, of the structural similarity
+_MOST_DISSIMILAR = 0.1
 _LEAST_RANGE = 16  # levels: in a flatter picture, structure is mostly rounding
 _GRAY, _COLORED = 0.1, 0.4  # mean chroma, in levels
 
@@ -83,13 +84,16 @@ def is_gray_beside(own_chroma: float, other_chroma: float) -> bool:
 
 def _structure_difference(luma: Floats) -> float:
     """Measured against the pictures' own range, so that two very dark ones are told apart."""
+    span, gaps = max(float(np.ptp(luma)), _LEAST_RANGE), luma[0] - luma[1]
+    # By its formula, the similarity falls short of 1 by no more than this.
+    most = float(np.vdot(gaps, gaps)) / gaps.size / (0.03 * span) ** 2
+    if most < _MOST_DISSIMILAR / 4 or min(gaps.shape) < _WINDOW:
+        return 0.0
     from skimage.metrics import structural_similarity
 
-    if min(luma.shape[1:]) < _WINDOW:
-        return 0.0
-    span = max(float(np.ptp(luma)), _LEAST_RANGE)
     a, b = luma - luma.min() + span  # near black, a level more would count as twice as bright
-    return (1 - float(structural_similarity(a, b, win_size=_WINDOW, data_range=span))) / 0.1
+    similarity = structural_similarity(a, b, win_size=_WINDOW, data_range=span)
+    return (1 - float(similarity)) / _MOST_DISSIMILAR
 
 
 @kernel
