@@ -49,7 +49,7 @@ def icons_on_tiles(real):
 
 def forms(real):
     lines = "\n".join(f"{n}. The quick brown fox jumps over the lazy dog" for n in range(20))
-    sums = ("1384.00", "1884.00", "1384,00")
+    sums = ("1384.00", "1884.00", "1384,00", "1111.11", "9086.80")
     return [written(f"{lines}\nSum {s}", (620, 877), "white", ink="black", height=18) for s in sums]
 
 
@@ -306,3 +306,10 @@ def test_an_enlargement_is_known_in_every_orientation(library, real, turn):
     library.add({"small.png": scaled(picture, 0.5).transpose(turn), "real.png": picture})
     library.add({"enlarged.png": scaled(picture, 2).transpose(turn)})
     assert library.groups() == [["real.png", "enlarged.png", "small.png"]]
+
+
+def test_a_good_jpeg_is_kept_before_a_small_webp_and_a_gif(library, real):
+    cat = real("chelsea")
+    library.add({"a.gif": cat, "b.webp": (cat, {"quality": 70}), "c.jpg": cat})
+    assert library.groups()[0][:2] == ["c.jpg", "b.webp"]
+    assert library.groups(edits=True) == [["c.jpg", "b.webp", "a.gif"]]

@@ -6,11 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from PIL import Image
+
 from proxhist_index.copies.candidates import Candidate
 from proxhist_index.copies.planes import Pixels
 from proxhist_plugin import ImageError
 from proxhist_plugin.filters import Metadata
 from proxhist_plugin.loading import Decoded, decode
+
+PALETTE_LOSS = 50.0  # as a poor JPEG's
 
 _CACHE_BYTES = 256 << 20  # for each worker
 
@@ -66,10 +70,11 @@ class Files:
             decoded = decode(candidate.source, self.least)
         except ImageError:
             return None
-        self._traits[candidate] = Traits(
-            dict(decoded.facts), decoded.size, decoded.loss, decoded.depth, decoded.has_more_frames
-        )
         self._pixels[candidate] = pixels = self.reduced(decoded)
+        loss = decoded.loss or (PALETTE_LOSS if _fills_a_palette(pixels) else 0)
+        self._traits[candidate] = Traits(
+            dict(decoded.facts), decoded.size, loss, decoded.depth, decoded.has_more_frames
+        )
         self._held += pixels.nbytes
         while self._held > _CACHE_BYTES and len(self._pixels) > 2:
             self._held -= self._pixels.popitem(last=False)[1].nbytes
@@ -93,3 +98,9 @@ class Files:
             with Path(str(candidate.source)).open("rb") as file:
                 self._digests[candidate] = hashlib.file_digest(file, "sha256").digest()
         return self._digests[candidate]
+
+
+def _fills_a_palette(pixels: Pixels) -> bool:
+    """Whether it has nearly the 256 colors that a GIF allows, and so was cut down to them."""
+    colors = Image.fromarray(pixels).getcolors(256) or []
+    return sum(len(set(color[:3])) > 1 for _, color in colors) > 128  # type: ignore[index]

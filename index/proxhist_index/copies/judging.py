@@ -9,7 +9,7 @@ import numpy as np
 
 from proxhist_index.copies.candidates import Candidate
 from proxhist_index.copies.comparison import Tolerance, difference, local_difference
-from proxhist_index.copies.files import Files, Traits
+from proxhist_index.copies.files import PALETTE_LOSS, Files, Traits
 from proxhist_index.copies.planes import ORIENTATIONS, Pixels, Planes, oriented, planes_of
 from proxhist_index.copies.request import CopyRequest
 from proxhist_index.copies.signatures import alike_to
@@ -26,6 +26,8 @@ _SAME_SIZE = Tolerance(4, _PIXEL_LIMITS, least=0.17, spread=4, blur=0.1)
 # Saved alike, the parts that two pictures share come out equal, so a slight change stands out.
 _SAVED_ALIKE = Tolerance(4, _PIXEL_LIMITS, least=0.13, spread=4, blur=0.1, quartile=True)
 _RESIZED = Tolerance(4, 1.6 * _PIXEL_LIMITS, least=0.13, spread=5.5, blur=0.6, most=2)
+_NO_COPY = Tolerance(4, 1.6 * _PIXEL_LIMITS, least=1, spread=0, blur=0.1)
+_LARGE = 1 << 20  # bytes of pixels
 # Of the cells of the stored grids.
 _GRID_LIMITS = np.array([[3, 4, 4, 60], [0.06, 0.06, 0.06, 0.3]] * 2, np.float32)
 _STORED = Tolerance(1, _GRID_LIMITS, least=0.45, spread=5, blur=0.1)
@@ -102,7 +104,8 @@ class Judge:
             return None
         resized = sorted(ours.size) != sorted(theirs.size)
         saved_alike = ours.loss == theirs.loss > 0 and not orientation
-        tolerance = _RESIZED if resized else _SAVED_ALIKE if saved_alike else _SAME_SIZE
+        dithered = (ours.loss == PALETTE_LOSS) != (theirs.loss == PALETTE_LOSS)
+        tolerance = _RESIZED if resized or dithered else _SAVED_ALIKE if saved_alike else _SAME_SIZE
         # Coarse quantization moves the mean of a flat area, and so does a resampling filter.
         shift = (2.0 if resized else 0.6) + max(ours.loss, theirs.loss) ** 0.5 / 4
         match = partial(self._match_pixels, orientation, tolerance, shift)
@@ -129,8 +132,11 @@ class Judge:
         turned = oriented(b, orientation)
         if not _same_shape(a.shape[:2], turned.shape[:2]):
             return None
-        if a.shape == turned.shape and _same_pixels(a, turned):
-            return Match(orientation, same_pixels=True)
+        if a.shape == turned.shape:
+            if _same_pixels(a, turned):
+                return Match(orientation, same_pixels=True)
+            if a.size > _LARGE and _worst_spot(a, turned) > self._allowed:
+                return None
         height, width = (max(min(a.shape[n], turned.shape[n]) // 2, 1) for n in range(2))
         ours, theirs = planes_of(a, height, width), planes_of(b, height, width, orientation)
         found = difference(ours, theirs, tolerance, shift)
@@ -183,6 +189,19 @@ def _same_shape(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
     """Whether the smaller is the larger scaled, to within the rounding of its sides."""
     small, large = sorted((a, b))
     return abs(small[0] * large[1] - small[1] * large[0]) <= 1.5 * max(large)
+
+
+def _worst_spot(a: Pixels, b: Pixels) -> float:
+    """The difference around where a sample of the pixels differs most.
+
+    Among many forms that differ in a word, this spares comparing whole pages.
+    """
+    gaps = np.abs(np.subtract(a[::3, ::3, 1], b[::3, ::3, 1], dtype=np.int16))
+    top, left = (max(3 * n - 28, 0) for n in divmod(int(gaps.argmax()), gaps.shape[1]))
+    spots = [pixels[top : top + 56, left : left + 56] for pixels in (a, b)]
+    height, width = (max(n // 2, 1) for n in spots[0].shape[:2])
+    ours, theirs = (planes_of(spot, height, width) for spot in spots)
+    return local_difference(ours, theirs, _NO_COPY)
 
 
 def _same_pixels(a: Pixels, b: Pixels) -> bool:

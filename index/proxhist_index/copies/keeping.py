@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from proxhist_index.copies.candidates import Candidate
-from proxhist_index.copies.files import Files, Traits
+from proxhist_index.copies.files import PALETTE_LOSS, Files, Traits
 from proxhist_index.copies.judging import Match
 from proxhist_index.copies.planes import Pixels
 from proxhist_plugin import ImageError
@@ -21,6 +21,9 @@ _PATCH = 96  # pixels a side, of the larger picture
 _PLACES = 8  # along each side, among which the patch with the most detail is chosen
 _SMOOTH = (Image.Resampling.LANCZOS, Image.Resampling.LANCZOS)  # to shrink, and to enlarge again
 _BLOCKS = (Image.Resampling.BOX, Image.Resampling.NEAREST)
+# These formats do not say how much they lost. One of their bytes does what this many of JPEG do.
+_WORTH = {"WebP": 1.4, "HEIC": 2.0, "AVIF": 2.0}
+_LOSSES = {"JPEG": 1, **dict.fromkeys(_WORTH, 1), "GIF": 2}  # a guess, until the file is read
 _LEAST_DETAIL = 2  # mean square levels; where a patch has less, the larger picture is trusted
 # Of `_gain`. A camera's own file can be very soft, and is worse to lose than disk space.
 _LEAST_GAIN, _LEAST_GAIN_OF_A_CAMERA = 0.075, 0.02
@@ -30,7 +33,7 @@ def plain_rank(candidate: Candidate, traits: Traits | None) -> tuple[Any, ...]:
     """Sorts files before rows without one, and then by what needs no comparing; the best first."""
     facts = traits.facts if traits else candidate.row.facts
     pixels = facts.get("width", 0) * facts.get("height", 0)
-    loss = (traits.loss, -traits.depth) if traits else (facts.get("format") == "JPEG", 0)
+    loss = (traits.loss, -traits.depth) if traits else (_LOSSES.get(facts.get("format", ""), 0), 0)
     age = candidate.status.st_mtime_ns if candidate.status else math.inf
     return traits is None, -pixels, loss, age, candidate.id
 
@@ -43,6 +46,8 @@ def is_better(later: Candidate, earlier: Candidate, match: Match, files: Files) 
     if not (small and large):
         return False
     same_size = sorted(small.size) == sorted(large.size)
+    if same_size and small.loss and large.loss and large.facts.get("format") in _WORTH:
+        return _worth(small) > 1.1 * _worth(large)
     if same_size and not (large.loss == 0 < small.loss and large.depth <= small.depth):
         return False
     pixels = files.pixels(later)
@@ -60,6 +65,13 @@ def is_better(later: Candidate, earlier: Candidate, match: Match, files: Files) 
         return own.entropy() > 1 and own.histogram() == patch.histogram()
     least = _LEAST_GAIN_OF_A_CAMERA if "camera" in large.facts else _LEAST_GAIN
     return _gain(own, patch, scale) < least
+
+
+def _worth(traits: Traits) -> float:
+    """Its size as a JPEG of the same quality, roughly."""
+    if traits.loss == PALETTE_LOSS:
+        return 0
+    return float(traits.facts.get("bytes", 0) * _WORTH.get(traits.facts.get("format", ""), 1))
 
 
 def _gain(small: Image.Image, large: Image.Image, scale: float) -> float:

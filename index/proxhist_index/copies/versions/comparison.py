@@ -72,9 +72,8 @@ def find_edit(
         if not (is_developed or structure.is_busy):  # as one product in two colors
             return None
         edit.mutual.append("colors")
-    if structure.changed.sum() >= (
-        2 if edit.is_whole else 12
-    ):  # fine texture moves as it is resampled
+    # Fine texture moves as it is resampled, and on a form a few tiles are only another word.
+    if structure.changed.sum() >= (12 if not edit.is_whole else 2 if structure.is_photo else 6):
         # A change of tone that clips the highlights takes edges away, as a watermark adds them.
         marked = None if "tone" in edit.mutual else structure.marked()
         told = edit.mutual if marked is None else edit.undergone[marked]
