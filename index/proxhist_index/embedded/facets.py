@@ -53,7 +53,7 @@ class Facets:
             pairs = zip(values, counts[chosen].tolist(), strict=True)
             return sorted(pairs, key=lambda pair: (-pair[1], filters.term(key, pair[0])))[:limit]
 
-        if limit is None:  # too large, perhaps, to keep
+        if limit is None and where:  # there are too many such questions to keep long answers
             return compute()
         return list(self._answers.answer((key, repr(where), limit), ledger, compute))
 

@@ -135,20 +135,26 @@ def walk_lists(
 
 
 @kernel
+def _count_below(values: NDArray[np.float64], bound: float) -> int:
+    """A binary search in ascending `values`, which compiles quicker than `np.searchsorted`."""
+    first, size = 0, len(values)
+    while size > 0:
+        half = size // 2
+        first += (size - half) * (values[first + half] < bound)
+        size = half
+    return first
+
+
+@kernel
 def mark_ranges(
     values: NDArray[np.float64],
     offsets: NDArray[np.uint16],
     lows: NDArray[np.float64],
-    highs: NDArray[np.float64],
+    ends: NDArray[np.float64],
     marks: Mask,
 ) -> None:
-    """Mark the offsets of the ascending `values` that lie in any of the ranges."""
+    """Mark the offsets of the ascending `values` that lie in any range, less its end."""
     for n in range(len(lows)):
-        first, size = 0, len(values)  # a binary search, quicker to compile than searchsorted
-        while size > 0:
-            half = size // 2
-            first += (size - half) * (values[first + half] < lows[n])
-            size = half
-        while first < len(values) and values[first] <= highs[n]:
-            marks[offsets[first]] = True
-            first += 1
+        first, stop = _count_below(values, lows[n]), _count_below(values, ends[n])
+        for offset in offsets[first:stop]:
+            marks[offset] = True

@@ -107,7 +107,7 @@ class Selector:
         mask = np.zeros(len(ledger), np.bool_)
 
         def mark(key: str, kinds: Sequence[Kind], lows: list[float], highs: list[float]) -> None:
-            bounds = np.array(lows, float), np.array(highs, float)
+            bounds = np.array(lows, float), np.nextafter(np.array(highs, float), math.inf)
             for kind in kinds:
                 for first, run in self.runs(db, ledger, key, kind):
                     mark_ranges(run.values, run.offsets, *bounds, mask[first:])
