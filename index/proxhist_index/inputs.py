@@ -81,7 +81,7 @@ def _plain(value: Any, key: str, depth: int) -> Any:
 def _converted(value: Any) -> Any:
     """numpy's values, dates, UUIDs and Decimals as JSON's nearest type."""
     if isinstance(value, np.generic | np.ndarray) and value.dtype.kind != "m":
-        is_fine = value.dtype.kind == "M" and np.datetime_data(value.dtype)[0] == "ns"
+        is_fine = value.dtype == np.dtype("M8[ns]")
         value = (value.astype("M8[us]") if is_fine else value).tolist()  # or it would be a number
     if isinstance(value, date | time):
         return value.isoformat() if value == value else None  # pandas' NaT is a date too

@@ -63,8 +63,8 @@ class Notes:
 
     def set_aside(self, row: Row, digest: str, why: Aside, with_embedding: bool) -> None:
         """Keep what the row's file cannot give back."""
-        note = {"path": row.id, "digest": digest, "metadata": row.metadata, "why": why.value}
-        note["file"] = row.file
+        note: Metadata = {"path": row.id, "digest": digest, "file": row.file}
+        note |= {"metadata": row.metadata, "why": why.value}
         if with_embedding and row.embedding:
             note["embedding"] = b64encode(row.embedding).decode()
         is_needed = row.metadata or "embedding" in note

@@ -113,7 +113,7 @@ class FolderWriter:
         assert job.stamp
         run, row, path, digest = self._run, job.row, job.row.id, job.stamp.digest
         old = job.old = rows.get(path)
-        before = origin and self._row_at(origin.path, digest, rows)
+        before = self._row_at(origin.path, digest, rows) if origin else None
         giver = self._giver(job, origin, before, rows)
         is_edited = _digest(old) not in ("", digest)
         if old and is_edited:
