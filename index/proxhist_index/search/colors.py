@@ -54,7 +54,9 @@ class ColorScorer(ColorMatcher):
         if query.mode == "within" or query.apart_from:  # the vector says too little of these
             return self.shortlist_size(k)
         named = query.mode == "contains" and all(color.region for color, _ in query.wanted)
-        return 20 + 4 * k if named else 300 + 10 * k
+        if not named:
+            return 300 + 10 * k
+        return (20 if len(query.wanted) + len(query.exclude) == 1 else 200) + 4 * k
 
     def records(self, descriptors: Sequence[Descriptor]) -> Records:
         return color_records(self._colors.compositions(self.fex.unpack(descriptors)))
