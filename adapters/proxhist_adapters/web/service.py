@@ -198,7 +198,8 @@ class Service:
         ]
         color_fields = {name: getattr(body, name) for name in _COLOR_FIELDS}
         query, colors = None, None
-        if body.embedding is None or examples or body.sketch or body.colors or body.exclude:
+        names_colors = not body.model_fields_set.isdisjoint(_COLOR_FIELDS)
+        if body.embedding is None or examples or body.sketch or names_colors:
             query, colors = build_query(examples, body.sketch, **color_fields)
         how = {"weights": body.weights, "box": body.box, "meaning": body.meaning}
         return query, how | {"colors": colors, "embedding": body.embedding}

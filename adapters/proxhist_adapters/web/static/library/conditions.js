@@ -24,7 +24,9 @@ export function conditionWords(condition) {
           : "missing"
         : `${BOUNDS[name] ?? name} ${values(value)}`;
     if (wanted?.constructor !== Object) return `${keyName(key)}: ${values(wanted)}`;
-    return `${keyName(key)}: ${"gte" in wanted && wanted.gte === wanted.lte ? values(wanted.gte) : Object.entries(wanted).map(part).join(" ")}`;
+    const isPeriod = "gte" in wanted && wanted.gte === wanted.lte;
+    const parts = isPeriod ? [values(wanted.gte)] : Object.entries(wanted).map(part);
+    return `${keyName(key)}: ${parts.join(" ")}`;
   };
   return Object.entries(condition).map(words).join(", ");
 }

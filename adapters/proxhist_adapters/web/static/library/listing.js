@@ -80,7 +80,8 @@ async function load(address, signal) {
       size,
       signal,
     );
-    const seen = new Set(listing.items.map(({ id }) => id)); // rows that were added since shift the pages
+    // Rows that were added meanwhile shift the pages, so one can come twice.
+    const seen = new Set(listing.items.map(({ id }) => id));
     listing.items.push(...items.filter(({ id }) => !seen.has(id)));
     listing.offset += items.length;
     Object.assign(listing, {

@@ -79,7 +79,8 @@ export function flowChart({ query, picture, matches }, width) {
       const [a, b, size] = [leftTops[i], rightTops[j], weight * SCALE];
       leftTops[i] += size;
       rightTops[j] += size;
-      const d = `M${start},${a} C${middle},${a} ${middle},${b} ${end},${b} v${size} C${middle},${b + size} ${middle},${a + size} ${start},${a + size} z`;
+      const d = `M${start},${a} C${middle},${a} ${middle},${b} ${end},${b} v${size}
+        C${middle},${b + size} ${middle},${a + size} ${start},${a + size} z`;
       return (
         weight > 0 &&
         h(

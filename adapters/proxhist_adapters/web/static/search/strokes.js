@@ -16,7 +16,8 @@ export function paint(canvas, strokes) {
       globalCompositeOperation: hex ? "source-over" : "destination-out",
     });
     pen.beginPath();
-    pen.moveTo(points[0][0] - 0.01, points[0][1]); // a line of no length, as of a tap, would not be drawn
+    // A line of no length, as of a tap, would not be drawn.
+    pen.moveTo(points[0][0] - 0.01, points[0][1]);
     // Curving through the midpoints hides the grid's steps.
     points.forEach(([x, y], i) => {
       const [nextX, nextY] = points[i + 1] ?? [x, y];
