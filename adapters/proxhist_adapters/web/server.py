@@ -1,6 +1,7 @@
 """Run the application on a socket."""
 
 import socket
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from ipaddress import ip_address
@@ -9,7 +10,9 @@ import uvicorn
 
 from proxhist_adapters.web.app import create_app
 from proxhist_index import Collection
-from proxhist_plugin import UsageError
+from proxhist_index.embedded.store import EmbeddedStore
+from proxhist_plugin import ProxhistError, UsageError
+from proxhist_plugin.filters import FACT
 
 
 def serve(
@@ -50,5 +53,16 @@ def serve(
         # asyncio sets this only on sockets that it made. Without it, each answer waits 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        if isinstance(collection.store, EmbeddedStore):  # a host would remember nothing of it
+            threading.Thread(target=_prepare_first_screen, args=(collection,), daemon=True).start()
         with suppress(KeyboardInterrupt):  # uvicorn raises it again after a clean shutdown
             uvicorn.Server(config).run([listener])
+
+
+def _prepare_first_screen(collection: Collection) -> None:
+    """The first count of a key reads a whole column. It need not be a visitor who waits for it."""
+    with suppress(ProxhistError):  # a visitor's own request will tell of it
+        own = [key for key in collection.keys() if not key.startswith(FACT)]  # noqa: SIM118
+        collection.browse(limit=1)
+        for key in (*(FACT + fact for fact in ("color", "folder", "month")), *own[:2]):
+            collection.facets(key, limit=1)
