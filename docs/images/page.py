@@ -14,7 +14,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parents[1] / "benchmarks"))
 from serving import server  # noqa: E402
 
-SEARCH = "color=brown:45&color=red:25&color=black:30"
+SEARCH = "color=rust:45&color=tan:35&color=maroon:20"
 
 with tempfile.TemporaryDirectory() as scratch:
     demo, shot = run_demo(Path(scratch)), Path(scratch) / "page.png"
