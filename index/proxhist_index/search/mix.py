@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +40,7 @@ class Mix:
     def of(cls, scorer: Scorer) -> "Mix":
         return cls([Part("color", 1.0, scorer)], [Lead(scorer, scorer.vector())])
 
-    @cached_property
+    @property
     def spaces(self) -> list[str]:
         return [part.scorer.space for part in self.parts]
 

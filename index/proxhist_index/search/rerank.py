@@ -30,7 +30,8 @@ def best_rows(
     for page in pages:
         if len(page.records[mix.spaces[0]]):
             found, count = _best_of_page(mix, page, k, limit, group_by)
-            best, eligible = _first_of_groups(best + found)[:k], max(eligible, count)
+            best = (_first_of_groups(best + found) if best else found)[:k]
+            eligible = max(eligible, count)
             limit = best[-1].distance if len(best) == k else limit
     return best, eligible
 
@@ -45,11 +46,12 @@ def _best_of_page(
         eligible = int(np.count_nonzero(distances < np.inf))
         last = min(count, eligible) - 1
         bound = float(np.partition(distances, last)[last]) if eligible else -1.0
-        near = np.flatnonzero(distances <= np.float64(min(bound, limit))).tolist()
-        rows = zip(near, page.fetch(near) if near else [], strict=True)
+        near = np.flatnonzero(distances <= np.float64(min(bound, limit)))
+        rows = page.fetch(near.tolist()) if len(near) else []
+        own = zip(*(each[near] for each in records), strict=True)  # copies, so the page can go
         found = _first_of_groups(
-            Found(float(distances[n]), row, group_of(row, group_by), tuple(r[n] for r in records))
-            for n, row in rows
+            Found(distance, row, row.id if group_by is None else group_of(row, group_by), kept)
+            for distance, row, kept in zip(distances[near].tolist(), rows, own, strict=True)
             if row
         )
         if len(found) >= k or count >= eligible or bound > limit:
