@@ -290,7 +290,9 @@ def test_planes_agree_with_their_slow_twin(orientation):
 
 
 def test_two_shades_saved_alike_are_no_copies(library, real):
-    shades = [real("coffee").resize((120, 80)) for _ in range(2)]
+    shades = [
+        ImageOps.expand(real("coffee").resize((120, 80)), (0, 0, 160, 80), "white") for _ in "ab"
+    ]
     for picture, shade in zip(shades, ("#b03848", "#a83c50"), strict=True):
         ImageDraw.Draw(picture).rectangle((20, 20, 32, 36), shade)
     library.add({"a.jpg": shades[0], "b.jpg": shades[1]})
@@ -313,3 +315,11 @@ def test_a_good_jpeg_is_kept_before_a_small_webp_and_a_gif(library, real):
     library.add({"a.gif": cat, "b.webp": (cat, {"quality": 70}), "c.jpg": cat})
     assert library.groups()[0][:2] == ["c.jpg", "b.webp"]
     assert library.groups(edits=True) == [["c.jpg", "b.webp", "a.gif"]]
+
+
+def test_a_photo_saved_alike_from_a_slightly_other_source_is_a_copy(library, real):
+    pixels = np.array(real("coffee"))
+    library.add({"a.jpg": Image.fromarray(pixels)}, quality=85)
+    pixels[::5, ::7] ^= 1
+    library.add({"b.jpg": Image.fromarray(pixels)}, quality=85)
+    assert library.groups() == [["a.jpg", "b.jpg"]]

@@ -16,6 +16,7 @@ from proxhist_plugin.support.simd import absolute, load, maximum, minimum, mulad
 _F = np.float32
 _WINDOW = 7  # tiles, of the structural similarity
 _MOST_DISSIMILAR = 0.1
+_PLAIN = 8  # levels of contrast
 _LEAST_RANGE = 16  # levels: in a flatter picture, structure is mostly rounding
 _GRAY, _COLORED = 0.1, 0.4  # mean chroma, in levels
 
@@ -31,7 +32,8 @@ class Tolerance:
     least: float
     spread: float
     blur: float  # how much of a difference in sharpness is evened out first; see `even_sharpness`
-    quartile: bool = False  # the usual tile is at the lower quartile, and not the mean
+    # If set, a thing on a plain backdrop has this `least`, and usual is the lower quartile.
+    least_if_plain: float | None = None
     most: float = 1.0  # of the limits, where over half of all tiles use much of them
 
 
@@ -54,10 +56,11 @@ def _compare_locally(a: Planes, b: Planes, tolerance: Tolerance) -> tuple[float,
     evened = even_sharpness(a, b, tolerance.blur)
     means, contrast, used = _compare_tiles(evened, b, tile, tolerance.limits)
     worst, usual = float(used.max()), float(np.vdot(used, contrast) / (contrast.sum() + 1e-6))
-    if tolerance.quartile:
+    least = tolerance.least
+    if tolerance.least_if_plain and np.count_nonzero(contrast < _PLAIN) > 0.4 * contrast.size:
         detailed = np.sort(used[contrast >= np.vdot(contrast, contrast) / (2 * contrast.sum() + 1)])
-        usual = float(detailed[len(detailed) // 4])
-    allowed = min(tolerance.least + tolerance.spread * usual, 1)
+        least, usual = tolerance.least_if_plain, float(detailed[len(detailed) // 4])
+    allowed = min(least + tolerance.spread * usual, 1)
     if worst > allowed and tolerance.most > 1:  # as after resizing without a filter
         allowed = max(allowed, min(tolerance.spread * float(np.median(used)), tolerance.most))
     return worst / allowed, means

@@ -23,8 +23,9 @@ _PIXEL_LIMITS = np.array(
     [[14, 20, 20, 14], [0.14, 0.5, 0.5, 0.14], [4, 7, 7, 4], [0.04, 0.16, 0.16, 0.04]], np.float32
 )
 _SAME_SIZE = Tolerance(4, _PIXEL_LIMITS, least=0.17, spread=4, blur=0.1)
-# Saved alike, the parts that two pictures share come out equal, so a slight change stands out.
-_SAVED_ALIKE = Tolerance(4, _PIXEL_LIMITS, least=0.13, spread=4, blur=0.1, quartile=True)
+# Saved alike, what two shop pictures share comes out equal, so a slight change stands out.
+# In a photo, a block here and there is rounded to the next quantization step.
+_SAVED_ALIKE = Tolerance(4, _PIXEL_LIMITS, least=0.25, spread=4, blur=0.1, least_if_plain=0.13)
 _RESIZED = Tolerance(4, 1.6 * _PIXEL_LIMITS, least=0.13, spread=5.5, blur=0.6, most=2)
 _NO_COPY = Tolerance(4, 1.6 * _PIXEL_LIMITS, least=1, spread=0, blur=0.1)
 _LARGE = 1 << 20  # bytes of pixels
