@@ -32,7 +32,7 @@ _LARGE = 1 << 20  # bytes of pixels
 # Of the cells of the stored grids.
 _GRID_LIMITS = np.array([[3, 4, 4, 60], [0.06, 0.06, 0.06, 0.3]] * 2, np.float32)
 _STORED = Tolerance(1, _GRID_LIMITS, least=0.45, spread=5, blur=0.1)
-_STORED_RESIZED = Tolerance(1, 2.4 * _GRID_LIMITS, least=0.35, spread=7, blur=0.1)
+_STORED_CONVERTED = Tolerance(1, 2.4 * _GRID_LIMITS, least=0.35, spread=7, blur=0.1)
 _WORTH_READING = Tolerance(1, 6 * _GRID_LIMITS, least=1, spread=0, blur=0.1)
 _NEARLY_EQUAL = 1.5  # mean square gap of two grids that are worth reading without more ado
 
@@ -89,8 +89,8 @@ class Judge:
         ours, theirs = _stored_planes(first, other, orientation)
         sizes = {_sides(candidate) for candidate in (first, other)}
         # In a thumbnail's larger cells, resizing changes no more than compression does.
-        resized = len(ours) == BRIGHTNESS_GRID and (len(sizes) > 1 or (0, 0) in sizes)
-        tolerance = _STORED_RESIZED if resized else _STORED
+        converted = len(sizes) > 1 or (0, 0) in sizes or len(formats) > 1
+        tolerance = _STORED_CONVERTED if converted and len(ours) == BRIGHTNESS_GRID else _STORED
         alike = difference(ours, theirs, tolerance, shift=1.5) <= self._allowed
         return Match(orientation) if alike else None
 
