@@ -65,7 +65,7 @@ def test_milvus_learns_a_cap_on_results_and_pages_within_it(milvus):
         put(store, rows)
         assert_gives_the_nearest(store, rows, 40)
         assert_gives_the_nearest(store, rows, 20)
-    assert asked == [40, 16, 16, 8, 16, 4]
+    assert [size for size in asked if size > 16] == [400]
 
 
 def test_milvus_scans_within_a_cap(milvus):

@@ -41,6 +41,7 @@ FOLDER_HOLDS = "LOCK"
 
 _LONGEST_TEXT = 65_535
 _WIDEST_SEARCH = 32_768
+_FEWEST_UNDER_FILTER = 400  # results
 _LONGEST_THROTTLE = 120  # seconds that a write waits for a service's rate limit
 # pymilvus pages by pasting the last key into a filter as it is, so keys must need no escapes. And a
 # server's parser keeps only 16 bits of a Han character, such as U+20BB7.
@@ -177,26 +178,27 @@ class MilvusTable(Table):
     def nearest(
         self, space: str, vector: Floats, size: int, where: Predicate | None, names: Sequence[str]
     ) -> Columns:
-        size = min(size, self.most_results)
-        # Under a filter, Milvus Lite's walk through the graph may end before it has `size` rows.
-        for breadth in (max(size, 100), _WIDEST_SEARCH):
+        # Milvus Lite's walk through the graph ignores a filter, so under a rare one it meets few
+        # matching rows, and not the nearest. Asking for many shows that, by a short result.
+        limit = min(max(size, _FEWEST_UNDER_FILTER) if where else size, self.most_results)
+        for breadth in (max(limit, 100), _WIDEST_SEARCH):
             try:
                 [hits] = self._client.search(
                     self.name,
                     [vector],
                     _expression(where),
-                    size,
+                    limit,
                     list(names),
                     {"metric_type": "IP", "params": {"ef": breadth}},
                     anns_field=vector_column(space),
                     **_READ,
                 )
             except MilvusException as error:
-                self._learn_cap(error, size)
+                self._learn_cap(error, limit)
                 return self.nearest(space, vector, size, where, names)
-            if len(hits) == size or not where:
+            if len(hits) == limit or not where:
                 break
-        return _columns((hit["entity"] | {"id": hit["id"]} for hit in hits), names)
+        return _columns((hit["entity"] | {"id": hit["id"]} for hit in hits[:size]), names)
 
     def _learn_cap(self, error: MilvusException, asked: int) -> None:
         """A service tells its cap on results only by refusing more. Any other error is raised."""
