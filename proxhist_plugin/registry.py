@@ -166,7 +166,7 @@ def _offers(manager: pluggy.PluginManager, hook: str) -> list[_Offer]:
     implementations = getattr(manager.hook, hook).get_hookimpls()
     plain = [each for each in implementations if not (each.wrapper or each.hookwrapper)]
     wrappers = [each for each in implementations if each not in plain]
-    owners, broken = defaultdict(list), []
+    owners, broken = defaultdict(list), list[Any]()
     for each in [*plain, *wrappers]:
         left_out = broken if each in wrappers else plain
         others = [other for other in [*left_out, *wrappers] if other is not each]

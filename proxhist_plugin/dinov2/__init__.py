@@ -57,7 +57,7 @@ class Dinov2(Embedder):
         except Exception as error:  # torch raises several types for a device that it lacks
             raise UsageError(f"torch cannot use the device {device!r}: {_brief(error)}") from None
         # Where the processor has instructions for bfloat16, that is twice as quick.
-        abilities = getattr(torch.cpu, "get_capabilities", dict)()  # only a recent torch says
+        abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # only a recent torch says
         quick = device == "cpu" and abilities.get("avx512_bf16")
         had_bars = logging.is_progress_bar_enabled()
         logging.disable_progress_bar()  # or every search from a command line would draw one

@@ -12,6 +12,7 @@ class SetsUp(Protocol):
 
     def set_up(self) -> None:
         """Load what is slow to load, onto `self`. It runs once, before any thread uses `self`."""
+        return
 
     def ensure_set_up(self) -> None:
         """Call `set_up`, unless it has run."""

@@ -147,7 +147,7 @@ def decode_info(columns: Columns, positions: Iterable[int]) -> list[RowInfo]:
 
 def decode_rows(columns: Columns) -> list[Row]:
     count = len(columns["id"])
-    columns = {"facts": ["{}"] * count, "embedding": [b""] * count} | columns  # for layout 1
+    columns = {"facts": ["{}"] * count, "embedding": [b""] * count, **columns}  # for layout 1
     infos = decode_info(columns, range(count))
     parts = zip(infos, columns["descriptor"], columns["file"], columns["embedding"], strict=True)
     return [

@@ -80,7 +80,8 @@ def diffuse(
     """Row i lies at `from_query[i]` from the query, and at `distances[i]` from `others[i]`."""
     rows, links = len(from_query), min(setting.neighbors, others.shape[1])
     nearest = np.argsort(distances, axis=1, stable=True)[:, :links]
-    others, distances = (np.take_along_axis(a, nearest, axis=1) for a in (others, distances))
+    others = np.take_along_axis(others, nearest, axis=1)
+    distances = np.take_along_axis(distances, nearest, axis=1)
     usual = distances[:, : setting.closest].mean(axis=1) + 1e-6
     chosen = np.zeros((rows, rows), np.float32)
     strength = np.exp(-setting.sharpness * distances**2 / (usual[:, None] * usual[others]))

@@ -32,7 +32,7 @@ def _space(fex: Extractor, embedding: dict[str, Any] | None) -> Space | None:
 def _derive(rows: Material, space: Space) -> Derived:
     length = space.dimension - rows.fex.summary_length
     units = _units(rows.embeddings, length)
-    present = units.any(axis=1)
+    present = np.count_nonzero(units, axis=1) > 0
     vectors = np.hstack([units, rows.summaries])
     vectors[present] *= np.float32(0.5**0.5)
     return Derived(vectors, _records(units), present)
@@ -71,7 +71,7 @@ class EmbeddingScorer:
         return None
 
     def vectors(self, records: Records) -> Floats:
-        return records.view(np.int16) / np.float32(_STEPS)
+        return np.divide(records.view(np.int16), _STEPS, dtype=np.float32)
 
     def between(self, record: Records, records: Records) -> Floats:
         """The distances from one row to others."""
