@@ -32,7 +32,7 @@ from proxhist_plugin.support.threads import in_batches
 _CLUSTERS_AT_ONCE, _ROWS_AT_ONCE = 128, 1024
 
 
-class Page:
+class GridPage:
     """Rows read together, without those whose descriptors are damaged."""
 
     def __init__(self, fex: Extractor, rows: Sequence[Row]) -> None:
@@ -118,7 +118,7 @@ def fetched(request: CopyRequest, clusters: Iterable[Sequence[str]]) -> Iterator
     for batch in in_batches(clusters, _CLUSTERS_AT_ONCE):
         found: dict[str, Candidate] = {}
         for ids in in_batches((id_ for cluster in batch for id_ in cluster), _ROWS_AT_ONCE):
-            page = Page(request.fex, [row for row in request.store.get(ids) if row])
+            page = GridPage(request.fex, [row for row in request.store.get(ids) if row])
             found |= {row.id: page.candidate(n) for n, row in enumerate(page.rows)}
         yield from ([found[id_] for id_ in cluster if id_ in found] for cluster in batch)
 

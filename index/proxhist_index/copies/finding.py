@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from proxhist_index.copies.candidates import Candidate, Page, fetched, with_files
+from proxhist_index.copies.candidates import Candidate, GridPage, fetched, with_files
 from proxhist_index.copies.forest import cluster_numbers
 from proxhist_index.copies.grouping import copy_groups
 from proxhist_index.copies.members import Member
@@ -83,7 +83,7 @@ def _of_image(request: CopyRequest, image: Any, edits: bool) -> list[Group]:
     query = page.candidate(0, source)
     own, nearest = views_of(page), Nearest()
 
-    def look(page: Page) -> tuple[list[Candidate], Views | None]:
+    def look(page: GridPage) -> tuple[list[Candidate], Views | None]:
         (alike,) = np.nonzero(alike_to(query.signature, page.signatures[1], request.reach))
         return [page.candidate(n) for n in alike.tolist()], views_of(
             page, {query.id}
@@ -109,12 +109,12 @@ def _of_image(request: CopyRequest, image: Any, edits: bool) -> list[Group]:
     if edits:
         by_id = {candidate.id: candidate for candidate in present}
         firsts = [by_id[group[0].id or _NO_ID] for group in sorted(groups, key=is_wanted)[::-1]]
-        views = views_of(Page(request.fex, [candidate.row for candidate in firsts]))
+        views = views_of(GridPage(request.fex, [candidate.row for candidate in firsts]))
         groups = _merged(version_groups(request, views, views.pairs_with_first(), by_id), groups)
     return list(filter(is_wanted, groups))
 
 
-def _page_of(request: CopyRequest, image: Any) -> tuple[Page, Any]:
+def _page_of(request: CopyRequest, image: Any) -> tuple[GridPage, Any]:
     """The picture as a page of one row, and where its pixels are if that row does not tell."""
     source = None
     if isinstance(image, Stored):
@@ -131,12 +131,12 @@ def _page_of(request: CopyRequest, image: Any) -> tuple[Page, Any]:
         source = os.path.abspath(source) if is_path else source  # noqa: PTH100
         told = Describer(request.fex).one(source)
         row = Row(source if is_path else _NO_ID, told.descriptor.to_bytes(), {}, None, told.facts)
-    return Page(request.fex, [row]), source
+    return GridPage(request.fex, [row]), source
 
 
-def _scan(request: CopyRequest, stage: str, function: Callable[[Page], T]) -> Iterator[T]:
+def _scan(request: CopyRequest, stage: str, function: Callable[[GridPage], T]) -> Iterator[T]:
     def read(rows: list[Row]) -> tuple[int, T]:
-        page = Page(request.fex, rows)
+        page = GridPage(request.fex, rows)
         return len(rows) - len(page.rows), function(page)
 
     total, damaged = request.store.count(request.where) if request.progress else None, 0

@@ -58,7 +58,7 @@ class Snapshot:
         return self.selector.select(self.db, self.ledger, where)
 
 
-class Folder:
+class OpenFolder:
     """A collection in today's format, seen through one schema."""
 
     def __init__(self, pool: ConnectionPool, schema: Schema) -> None:

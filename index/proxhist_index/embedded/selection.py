@@ -33,7 +33,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Run:
+class SortedRun:
     """A column's entries for `RUN` slots, by ascending value. `offsets` count from its first slot.
 
     A column is sorted run by run, so that a write makes a reader sort only a little again.
@@ -64,7 +64,9 @@ class Selector:
     """Answers filters from the columns that were used lately. `ledger` is of `db`'s snapshot."""
 
     def __init__(self) -> None:
-        self._runs_of = functools.lru_cache(_COLUMNS_IN_MEMORY)(lambda *name: dict[int, Run]())
+        self._runs_of = functools.lru_cache(_COLUMNS_IN_MEMORY)(
+            lambda *name: dict[int, SortedRun]()
+        )
         self._masks = Recent(_MASKS_IN_MEMORY)
 
     def select(self, db: Connection, ledger: Ledger, where: Filter) -> Selection:
@@ -79,7 +81,7 @@ class Selector:
 
     def runs(
         self, db: Connection, ledger: Ledger, key: str, kind: Kind
-    ) -> Iterator[tuple[int, Run]]:
+    ) -> Iterator[tuple[int, SortedRun]]:
         """Each run of a column that is not empty, with its first slot."""
         known, pages = self._runs_of(key, kind), RUN // PAGE
         starts = np.arange(0, len(ledger.page_versions), pages)
@@ -89,7 +91,7 @@ class Selector:
                 entries = read_pages(db, key, kind, n * pages, (n + 1) * pages)
                 values = entries["value"].astype(np.float64)
                 order = np.argsort(values)
-                run = known[n] = Run(version, values[order], entries["slot"][order])
+                run = known[n] = SortedRun(version, values[order], entries["slot"][order])
             if len(run.values):
                 yield n * RUN, run
 

@@ -14,7 +14,7 @@ import numpy as np
 from proxhist_index.embedded import changes, opening, tables
 from proxhist_index.embedded.connections import ConnectionPool
 from proxhist_index.embedded.damage import DamagedRows, is_marked, warn_of_damage
-from proxhist_index.embedded.folder import Folder, Snapshot
+from proxhist_index.embedded.folder import OpenFolder, Snapshot
 from proxhist_index.embedded.ledger import Keys, Ledger, Slots
 from proxhist_index.embedded.place import private_folder
 from proxhist_index.embedded.selection import Selection
@@ -44,7 +44,7 @@ class EmbeddedStore(Store):
         self.pool = ConnectionPool(target)
         self._verifier = Verifier(self.pool)
         self._create, self._read_only = create, read_only
-        self._folder: Folder | None = None
+        self._folder: OpenFolder | None = None
         self._copied_at: object = None  # the state of the files, if `_folder` is a copy of them
         self._has_added = False
         self._loading_since: float | None = None
@@ -55,7 +55,7 @@ class EmbeddedStore(Store):
         return str(self.pool.folder)
 
     @property
-    def folder(self) -> Folder:
+    def folder(self) -> OpenFolder:
         if self._folder is None:
             raise CollectionError(f"the collection at {self.location} is closed")
         if self._copied_at and self._copied_at != self.pool.state_of_files():
@@ -79,7 +79,7 @@ class EmbeddedStore(Store):
             pool = pool.copy_to(private_folder(self))
         if outdated or not (opening.is_same(stored, schema.header) or pool.why_unwritable()):
             opening.adopt(pool, schema)
-        self._folder = Folder(pool, schema)
+        self._folder = OpenFolder(pool, schema)
         if outdated:
             self._folder.delete_stale_caches()
             self._folder.tidy(SETTLED)

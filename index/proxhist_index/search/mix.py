@@ -14,7 +14,7 @@ from proxhist_plugin.extractor import Floats, Records
 RecordsBySpace = Mapping[str, Records]
 
 
-class Part(NamedTuple):
+class Ingredient(NamedTuple):
     """A scorer, its share of the distance, and the name that a hit shows it under."""
 
     name: str
@@ -33,12 +33,12 @@ class Lead(NamedTuple):
 class Mix:
     """A whole query, ready to run. Most have one part, and one lead."""
 
-    parts: Sequence[Part]
+    parts: Sequence[Ingredient]
     leads: Sequence[Lead]
 
     @classmethod
     def of(cls, scorer: Scorer) -> "Mix":
-        return cls([Part("color", 1.0, scorer)], [Lead(scorer, scorer.vector())])
+        return cls([Ingredient("color", 1.0, scorer)], [Lead(scorer, scorer.vector())])
 
     @property
     def spaces(self) -> list[str]:

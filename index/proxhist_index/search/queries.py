@@ -11,7 +11,7 @@ from proxhist_index.inputs import Id
 from proxhist_index.search.colors import ColorScorer, SubjectColorScorer
 from proxhist_index.search.embedding import EmbeddingScorer
 from proxhist_index.search.example import ExampleScorer
-from proxhist_index.search.mix import Lead, Mix, Part
+from proxhist_index.search.mix import Ingredient, Lead, Mix
 from proxhist_index.search.sketch import Sketch, SketchScorer
 from proxhist_index.search.spaces import Scorer
 from proxhist_plugin import Descriptor, Embedder, Extractor, UsageError
@@ -139,13 +139,13 @@ def checked_meaning(meaning: Any, default: float = DEFAULT_MEANING) -> float:
 
 
 def _looks_and_kind(looks: ExampleScorer, kind: EmbeddingScorer, meaning: float) -> Mix:
-    parts = [Part("color", 1 - meaning, looks), Part("meaning", meaning, kind)]
+    parts = [Ingredient("color", 1 - meaning, looks), Ingredient("meaning", meaning, kind)]
     summary = looks.vector() * np.float32((1 - meaning) / meaning)
     return Mix(parts, [Lead(kind, kind.vector(summary))])
 
 
 def _thing_in_colors(thing: Scorer, colors: Scorer, meaning: float) -> Mix:
-    parts = [Part("color", 1 - meaning, colors), Part("meaning", meaning, thing)]
+    parts = [Ingredient("color", 1 - meaning, colors), Ingredient("meaning", meaning, thing)]
     return Mix(parts, [Lead(scorer, scorer.vector()) for scorer in (thing, colors)])
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_index.copies.candidates import Page, enlarged
+from proxhist_index.copies.candidates import GridPage, enlarged
 from proxhist_index.copies.request import CopyRequest
 from proxhist_index.copies.versions.keys import (
     KEY,
@@ -96,7 +96,7 @@ class Views:
         return np.column_stack([ours.repeat(len(theirs)), np.tile(theirs, len(ours))])
 
 
-def views_of(page: Page, left_out: Container[str] = ()) -> Views:
+def views_of(page: GridPage, left_out: Container[str] = ()) -> Views:
     grids, rows = page.grids, np.arange(len(page.rows))
     (clear,) = np.nonzero((grids.packed_alpha < 255).any(axis=(1, 2)))
     hidden = 1 - enlarged(grids.alpha()[clear])
