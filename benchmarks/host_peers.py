@@ -135,7 +135,10 @@ class QdrantPeer(Peer):
 
 class ChromaPeer(Peer):
     def encode(self, columns):
-        return self.table.arguments(columns)
+        step = self.table.batch_rows
+        starts = range(0, len(columns["id"]), step)
+        batches = ({name: cells[n : n + step] for name, cells in columns.items()} for n in starts)
+        return [call for batch in batches for call in self.table.arguments(batch)]
 
     def load(self, encoded):
         for collection, arguments in encoded:
