@@ -2,7 +2,27 @@
 
     python -m tuning.paper_readings DATA
 
-It runs on about 1,000 pictures of each tuning set.
+It runs on 750 to 1,000 pictures of each tuning set. Lower is better. All columns but the last take
+T_d = 15, and the first row is the reading that `proxhist-2009` takes.
+
+    match   fuse                                                           mean at
+    within  within  fusion     corel5k  ukbench  flowers17  fashion  mean  T_d = 45
+    45      15      leftovers  .798     .207     .673       .722     .600  .621
+    45      45      repeats    .802     .239     .640       .722     .601  .629
+    45              none       .803     .225     .676       .727     .608  .631
+    45      45      leftovers  .811     .332     .653       .717     .628  .675
+    15      15      leftovers  .786     .211     .755       .801     .638  .640
+    15      15      repeats    .786     .210     .755       .815     .642  .642
+    15      15      chains     .787     .229     .757       .795     .642  .647
+    15              none       .788     .211     .760       .815     .644  .644
+    45      45      chains     .821     .408     .728       .689     .662  .659
+    15      45      leftovers  .830     .463     .739       .783     .704  .740
+
+With "leftovers", a color left over joins the match of the other picture's nearest color. With
+"none", it is unmatched. With "repeats", it makes a match of its own with a color that already has
+one. "Chains" fuses all colors that matches connect.
+
+An ε_D of 0 gives the same figures as 0.05, and 0.15 gives a mean of .607.
 """
 
 import argparse
