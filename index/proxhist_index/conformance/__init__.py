@@ -2,6 +2,17 @@
 
 Subclass `StoreConformance` in a test file, and give it a fixture `db`: the URL, folder or client
 of a collection that does not exist yet.
+
+These are the cases that real databases get wrong:
+
+- An id, a key or a value is any text: quotes, backslashes, NUL, lone surrogates, 4,096 characters.
+- `upsert` replaces a row whole, so its old keys stop matching.
+- `1` equals `1.0`, but not `True` or `"1"`. Ranges are exact to the last bit. `Not` keeps a row
+  without the key.
+- A shortlist has the size asked for, or all matches, also under a rare filter and among equal
+  vectors.
+- One call can bring more rows than the database takes at once.
+- A scan gives each row once, even if rows are deleted while it runs.
 """
 
 import pytest

@@ -1,4 +1,8 @@
-"""What kind of place a collection's folder is."""
+"""What kind of place a collection's folder is.
+
+A network drive is recognized from Linux's mount table, from a Windows share's path, and elsewhere
+only by SQLite's refusal.
+"""
 
 import os
 import re

@@ -1,4 +1,13 @@
-"""The tables, and the SQL for the stored data: the header, the rows and the notes."""
+"""The tables, and the SQL for the stored data: the header, the rows and the notes.
+
+Three tables derive from those that docs/embedded-store.md lists:
+
+- `state`: `generation` changes when slots are renumbered, and `version` counts changes.
+- `ledger`: `keys` holds the row key of each of a page's 1,024 slots, as little-endian int64. A
+  deleted row's is its key plus 1.
+- `filter_columns`: `entries` holds pairs of a float64 (a number, a date or a 61-bit hash of text)
+  and a uint16 (the slot modulo 65,536).
+"""
 
 import dataclasses
 import json
