@@ -1,6 +1,8 @@
 """Search by color: names and precision on shop pictures, flags, monochrome, and shortlist recall.
 
-python benchmarks/color_search.py DATA
+    python benchmarks/color_search.py DATA
+
+Recall is over 40 random queries of each kind, half of them with the background ignored.
 """
 
 import io
