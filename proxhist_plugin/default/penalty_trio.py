@@ -45,6 +45,7 @@ RECORD = np.dtype(
 
 _F = np.float32
 _UNIT = _F(RESOLUTION**2)
+_ROUNDING = _F(2e-6)  # what float32 can leave of a picture's penalty against itself
 
 
 @kernel
@@ -61,7 +62,8 @@ def weighted_penalties(query: Any, records: Any, weights: Floats, slope: Floats)
         areas = agreement(gap(query[0].profile, records[n].profile), slope[0])
         for part in range(3):
             matched = matches(x, y, part) * load(y, (COORDINATES + part) * MAX_COLORS, MAX_COLORS)
-            out[n, part] = max(_F(1) - areas * total(matched), _F(0))
+            penalty = _F(1) - areas * total(matched)
+            out[n, part] = penalty if penalty > _ROUNDING else _F(0)
         plain = weights[0] * out[n, 0] + weights[1] * out[n, 1] + weights[2] * out[n, 2]
         crowding = query[0].crowding * records[n].crowding
         # The margin keeps the sum at or under 1, however it rounds.

@@ -17,7 +17,7 @@ from pictures import photo
 from proxhist_index import Collection, check
 from proxhist_index.embedded import changes, tables
 from proxhist_index.embedded.caches import Caches
-from proxhist_plugin import CollectionError, ProxhistWarning
+from proxhist_plugin import CollectionError, ProxhistWarning, plugin_manager
 from proxhist_plugin.store import Batch, Row, Space
 
 FORMAT_1 = Path(__file__).with_name("format-1.sqlite")
@@ -65,7 +65,8 @@ def test_format_1_opens_from_a_read_only_place_and_stays_as_it_is(format_1, tmp_
 
     with Collection.open(shutil.copytree(format_1, tmp_path / "twin")) as photos:
         assert_whole(photos)  # compiles while it still may
-    with read_only_copy(format_1) as copy, Collection.open(copy) as photos:
+    manager = plugin_manager()  # while this process may still read the installed packages
+    with read_only_copy(format_1) as copy, Collection.open(copy, manager=manager) as photos:
         assert_whole(photos)
         with pytest.raises(CollectionError, match="the place is read-only"):
             photos.delete(["a"])

@@ -178,7 +178,7 @@ def test_the_extractor_and_its_settings_are_remembered(tmp_path):
     for options in [{"settings": {"ignore_background": False}}, {"extractor": get_extractor()}]:
         with pytest.raises(CollectionError, match="ignore_background=True, not False"):
             Collection.open(db, **options)
-    with pytest.raises(CollectionError, match="'proxhist', not 'hsv-histogram'"):
+    with pytest.raises(CollectionError, match="'proxhist', not by 'hsv-histogram'"):
         Collection.open(db, extractor="hsv-histogram")
 
 
