@@ -2,7 +2,7 @@
 
     python benchmarks/hosts.py DATA WORK BEFORE HOST... [--rows 30000] [--parts speed recall]
 
-BEFORE is a checkout of commit 08c2e0e. A HOST is lancedb, qdrant or milvus, for a folder in WORK,
+BEFORE is a checkout of release 0.1.0 (commit 08c2e0e). A HOST is lancedb, qdrant or milvus, for a folder in WORK,
 or a server's URL. Collections named bench_* stay there, and the next run uses them again.
 """
 

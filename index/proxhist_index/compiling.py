@@ -77,7 +77,7 @@ def _collection() -> None:
         for file, box in zip(files, (None, None, (10, 10, 150, 110)), strict=True):
             _picture(0).crop(box).save(file)
         photos.add(files)
-        palette(files[0])
+        palette(files[0], ignore_background=True)
         for edits in (False, True):
             photos.duplicates(edits=edits)
             photos.duplicates(image=files[0], edits=edits)

@@ -9,6 +9,7 @@ import hashlib
 import inspect
 import os
 import pickle
+import re
 import secrets
 import sys
 from collections.abc import Iterator
@@ -35,7 +36,7 @@ class _KernelCache(NullCache):
 
     def __init__(self, function: FunctionType) -> None:
         self._function = function
-        self._name = f"{function.__module__}.{function.__qualname__}".replace("<locals>", "")
+        self._name = re.sub("[<>]", "", f"{function.__module__}.{function.__qualname__}")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -82,6 +83,8 @@ class _KernelCache(NullCache):
         return [*chosen, *beside, Path(AppDirs("proxhist", appauthor=False).user_cache_dir, own)]
 
     def _remove_outdated(self, folder: Path) -> None:
+        if "<" in self._function.__qualname__:  # lambdas and closures share their names
+            return
         for file in folder.glob(f"{self._name}-*{_ENDING}"):
             if _checksum(self._function)[:16] not in file.name:
                 file.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Tables as commit 08c2e0e wrote them, made with each host's own client.
+"""Tables as release 0.1.0 wrote them, made with each host's own client.
 
 A row is a dict of `id`, `escaped_id`, `descriptor`, `metadata` and `file`. Its vectors, records,
 terms and numbers are filler of the right types, since a migration must make them anew.
