@@ -28,6 +28,7 @@ _SAMPLES_A_LIST = 40
 _ADD_CHUNK = 16384
 _LEAST_SCAN = 8192  # rows; looking at fewer saves no time worth having
 _NEARLY = 1.9  # a list is scanned if it is within this many times the nearest list's distance
+_UNLIKE_ALL = 0.85  # 1 less the cosine with the nearest list, as for colors that lie apart
 _DENSE = 1 / 6  # a filter that keeps this share can be applied to what FAISS returns
 
 Decode = Callable[[Slots], Floats]
@@ -158,6 +159,8 @@ class Ivf:
         rotated, products, gaps = self._compare(query)
         near = int(np.count_nonzero(gaps <= _NEARLY * gaps.min()))
         probes = min(max(probes, min(near, 16 * probes, len(gaps) // 5)), len(gaps))
+        if gaps.min() > _UNLIKE_ALL:  # it asks for a rare trait, which can be in any list
+            probes = len(gaps)
         lists = np.argpartition(gaps, probes - 1)[:probes]
         lists = lists[np.argsort(gaps[lists])]
         # FAISS takes `nprobe` lists, a setting that all threads share, and passes over any -1.

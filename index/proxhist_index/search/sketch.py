@@ -108,7 +108,7 @@ class SketchScorer:
         return vector / np.linalg.norm(vector)
 
     def shortlist_size(self, k: int) -> int:
-        return 2500 + 4 * k
+        return 4000 + 4 * k
 
     def records(self, descriptors: Sequence[Descriptor]) -> Records:
         space = _space(self.fex, None)
