@@ -38,7 +38,7 @@ class ProxhistExtractor(Extractor):
     format_version = 2
     summary_version = f"2-{checksum_of([TABLES])}"
     summary_length = SUMMARY_LENGTH
-    shortlist_floor = 300
+    shortlist_floor = 200
     settings_type = Settings
     side = SIDE
     layout = layout.LAYOUT
