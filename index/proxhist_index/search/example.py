@@ -56,7 +56,7 @@ class ExampleScorer:
         return int(widening * self.fex.shortlist_floor + min(widening, 4) * 3 * k)
 
     def trial_size(self, k: int) -> int:
-        return self.shortlist_size(k) // 12 + 3 * k
+        return self.shortlist_size(k) // 8 + 3 * k
 
     def records(self, descriptors: Sequence[Descriptor]) -> Records:
         return self.fex.records(descriptors)
