@@ -2,8 +2,8 @@
 
     python benchmarks/hosts.py DATA WORK BEFORE HOST... [--rows 30000] [--parts speed recall]
 
-BEFORE is a checkout of release 0.1.0 (commit 08c2e0e). A HOST is lancedb, qdrant or milvus, for a folder in WORK,
-or a server's URL. Collections named bench_* stay there, and the next run uses them again.
+BEFORE is a checkout of release 0.1.0 (commit 08c2e0e). A HOST is lancedb, qdrant or milvus, for a
+folder in WORK, or a server's URL. Collections named bench_* stay there for the next run.
 """
 
 import importlib
