@@ -86,8 +86,9 @@ def read_parquet(source: str) -> tuple[Header, Iterator[Page]]:
                 ) as file,
             ):
                 absent = set(SCHEMA.names) - set(file.schema_arrow.names)
-                for name in absent if absent != _SINCE_VERSION_2 else ():
-                    raise CollectionError(f"{path} has no column {name!r}")
+                if absent and absent != _SINCE_VERSION_2:
+                    first_absent = min(absent, key=SCHEMA.names.index)
+                    raise CollectionError(f"{path} has no column {first_absent!r}")
                 present = [name for name in SCHEMA.names if name not in absent]
                 for batch in file.iter_batches(PAGE_ROWS, columns=present):
                     batch.validate(full=True)
