@@ -95,6 +95,7 @@ def test_a_token_in_a_link_signs_in_or_prompts(visit, url):
     tab.shows("Pictures with red", first="red.png")
     assert "token" not in tab.page.url
     tab.page.goto(f"{url}#token=wrong")
+    expect(tab("main")).to_contain_text("That token was not accepted")
     tab.page.reload()
     tab.type("Token", TOKEN)
     tab.shows("Pictures with red", first="red.png")
