@@ -1,6 +1,5 @@
 """The embedder seam: a model that says what a picture shows, as a vector."""
 
-import dataclasses
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Protocol, runtime_checkable
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from proxhist_plugin.errors import UsageError
-from proxhist_plugin.settings import NoSettings, build_settings
+from proxhist_plugin.settings import HasSettings
 from proxhist_plugin.support.set_up import SetsUp
 
 MAX_DIMENSION = 4096
@@ -18,17 +17,10 @@ STORED = np.dtype("<f4")
 
 
 @runtime_checkable
-class Embedder(SetsUp, Protocol):
+class Embedder(HasSettings, SetsUp, Protocol):
     """Subclass this, set `name` and write `embed`. Load the model in `set_up`."""
 
-    name: ClassVar[str]
     batch_size: ClassVar[int] = 16
-    settings_type: ClassVar[type[Any]] = NoSettings
-
-    settings: Any
-
-    def __init__(self, /, **settings: Any) -> None:
-        self.settings = build_settings(self.settings_type, settings, self.name)
 
     @property
     def side(self) -> int:
@@ -38,10 +30,6 @@ class Embedder(SetsUp, Protocol):
     @abstractmethod
     def embed(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
         """A vector for each upright RGB image, compared by cosine. Threads call it at once."""
-
-    def setting_values(self) -> dict[str, Any]:
-        """All settings, as `get_embedder` takes them."""
-        return dataclasses.asdict(self.settings)
 
 
 def embedding_bytes(vector: Any, dimension: int | None = None) -> bytes:

@@ -8,7 +8,6 @@ The descriptor is stored for ever. The record, ready to score, and the summary, 
 index shortlists by, can be made again from it.
 """
 
-import dataclasses
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -23,7 +22,7 @@ from proxhist_plugin.descriptor import Descriptor
 from proxhist_plugin.errors import CapabilityError, DescriptorError, ImageError, UsageError
 from proxhist_plugin.loading import Box, ChannelOrder, Picture, Source
 from proxhist_plugin.penalties import Penalties, Weights, resolve_weights
-from proxhist_plugin.settings import NoSettings, build_settings, is_earlier_form, measuring_values
+from proxhist_plugin.settings import HasSettings, is_earlier_form, measuring_values
 from proxhist_plugin.support.set_up import SetsUp
 from proxhist_plugin.support.threads import in_batches, map_in_order
 
@@ -62,23 +61,17 @@ CAPABILITIES = {"penalties": "score_penalties", "colors": "compositions", "match
 
 
 @runtime_checkable
-class Extractor(SetsUp, Protocol):
+class Extractor(HasSettings, SetsUp, Protocol):
     """Subclass this, set the class attributes and write the four abstract methods.
 
     An instance holds its settings and what `set_up` loads, so it is thread-safe and picklable.
     """
 
-    name: ClassVar[str]
     format_version: ClassVar[int] = 1  # of `layout` and its meaning; see `upgrades`
     summary_version: ClassVar[str] = "1"  # change it whenever `prepare` or `summarize` changes
     summary_length: ClassVar[int]
     shortlist_floor: ClassVar[int] = 200  # how many candidates it takes to hold the exact top 10
     batch_size: ClassVar[int] = 1  # how many pictures `measure_many` gets at most
-    settings_type: ClassVar[type[Any]] = NoSettings
-    settings: Any
-
-    def __init__(self, /, **settings: Any) -> None:
-        self.settings = build_settings(self.settings_type, settings, self.name)
 
     @property
     def side(self) -> int:
@@ -134,10 +127,6 @@ class Extractor(SetsUp, Protocol):
                 "`proxhist plugins` lists the extractors that have it"
             )
         return self
-
-    def setting_values(self) -> dict[str, Any]:
-        """All settings, as `get_extractor` takes them."""
-        return dataclasses.asdict(self.settings)
 
     def extract(
         self, image: Source, *, channel_order: ChannelOrder = "rgb", box: Box | None = None

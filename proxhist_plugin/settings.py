@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, ClassVar, Protocol, TypeVar, get_type_hints
 
 from proxhist_plugin.errors import UsageError
 
@@ -15,6 +15,21 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 @dataclasses.dataclass(frozen=True)
 class NoSettings:
     """For an extractor with nothing to set."""
+
+
+class HasSettings(Protocol):
+    """An extractor or an embedder, which is made from its settings."""
+
+    name: ClassVar[str]
+    settings_type: ClassVar[type[Any]] = NoSettings
+    settings: Any
+
+    def __init__(self, /, **settings: Any) -> None:
+        self.settings = build_settings(self.settings_type, settings, self.name)
+
+    def setting_values(self) -> dict[str, Any]:
+        """All settings, as `get_extractor` or `get_embedder` takes them."""
+        return dataclasses.asdict(self.settings)
 
 
 def scoring(default: S) -> S:

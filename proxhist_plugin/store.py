@@ -39,6 +39,16 @@ class RowInfo(NamedTuple):
     facts: Metadata
 
 
+def lacks(part: str) -> OneOf:
+    """The condition for rows that have nothing for a space, or no sound "descriptor"."""
+    return OneOf(filters.FACT + LACKS, (part,))
+
+
+def lacks_descriptor(row: Row | RowInfo) -> bool:
+    """Whether its facts mark its descriptor as damaged."""
+    return "descriptor" in row.facts.get(LACKS, ())
+
+
 @dataclass(frozen=True)
 class Space:
     """One way to search: a vector, compared by inner product, and a record to rerank by."""
@@ -63,6 +73,14 @@ class Batch:
 
     rows: Sequence[Row]
     spaces: Mapping[str, SpaceData]
+
+    def only(self, positions: Sequence[int]) -> "Batch":
+        """The rows at these ascending positions."""
+        if len(positions) == len(self.rows):
+            return self
+        at = np.array(positions, np.int64)
+        spaces = {name: SpaceData(d.vectors[at], d.records[at]) for name, d in self.spaces.items()}
+        return Batch([self.rows[n] for n in positions], spaces)
 
 
 @dataclass(frozen=True)
@@ -197,8 +215,7 @@ class Store(Protocol):
 
     def damaged(self) -> list[str]:
         """The ids of the rows whose descriptors it knows to be damaged."""
-        marked = OneOf(filters.FACT + LACKS, ("descriptor",))
-        return [row.id for row in self.scan_info((marked,))]
+        return [row.id for row in self.scan_info((lacks("descriptor"),))]
 
     def keys(self) -> list[str]:
         """Every key of `filters.fields` that some row has a value for, sorted."""

@@ -47,11 +47,11 @@ from proxhist_plugin.color.palettes import Swatch, pooled_palette
 from proxhist_plugin.describing import Describer, Description
 from proxhist_plugin.embedder import STORED
 from proxhist_plugin.extractor import Floats
-from proxhist_plugin.filters import FACT, Metadata, Not, OneOf, Scalar, Where, parse_filter
+from proxhist_plugin.filters import FACT, Metadata, Not, Scalar, Where, parse_filter
 from proxhist_plugin.loading import Box, ChannelOrder, Source
 from proxhist_plugin.penalties import Weights
 from proxhist_plugin.registry import find_store
-from proxhist_plugin.store import LACKS, Row, Store
+from proxhist_plugin.store import Row, Store, lacks
 from proxhist_plugin.support.threads import map_in_order
 
 
@@ -280,7 +280,7 @@ class Collection:
     def lacking(self) -> dict[str, int]:
         """How many rows lack a "sketch" grid, an "embedding" or a sound "descriptor", if any do."""
         names = ["descriptor", *(name for name, s in self.schema.spaces.items() if s.optional)]
-        counts = {name: self.store.count((OneOf(FACT + LACKS, (name,)),)) for name in names}
+        counts = {name: self.store.count((lacks(name),)) for name in names}
         return {name: count for name, count in counts.items() if count}
 
     def search(
@@ -417,14 +417,14 @@ class Collection:
 
     def _minding_rows_without(self, space: str, request: Request, leave_out: bool) -> Request:
         """Warn of the matching rows that lack what a query needs."""
-        lacks = OneOf(FACT + LACKS, (space,))
-        if not (count := self.store.count((*request.where, lacks))):
+        without = lacks(space)
+        if not (count := self.store.count((*request.where, without))):
             return request
         rows = "1 row has" if count == 1 else f"{count:,} rows have"
         fate = "such rows are left out" if leave_out else "such rows count as unlike the query"
         message = f"{rows} no {space} data, and {fate}: index or add those pictures again"
         warnings.warn(message, ProxhistWarning, stacklevel=3)
-        return replace(request, where=(*request.where, Not((lacks,)))) if leave_out else request
+        return replace(request, where=(*request.where, Not((without,)))) if leave_out else request
 
     def _reader(self) -> QueryReader:
         dimension = self.embedding["dimension"] if self.embedding else None

@@ -19,7 +19,7 @@ from proxhist_plugin.store import LACKS, Batch, Header, Row, Schema, Space, Spac
 
 KINDS = (example.KIND, colors.KIND, sketch.KIND, embedding.KIND)
 
-DERIVED_FACTS = {"folder", "month", LACKS, *(key for kind in KINDS for key in kind.facts)}
+_DERIVED_FACTS = {"folder", "month", LACKS, *(key for kind in KINDS for key in kind.facts)}
 _FACTS_VERSION = 1  # raise it when the same row would get other facts from this file
 
 
@@ -69,9 +69,14 @@ def sound_measurements(fex: Extractor, rows: Sequence[Row]) -> tuple[Measurement
     return np.concatenate(each), [n for n, measured in enumerate(each) if len(measured)]
 
 
+def recorded_facts(row: Row) -> Metadata:
+    """Those that only the picture can give. The others are derived again."""
+    return {key: value for key, value in row.facts.items() if key not in _DERIVED_FACTS}
+
+
 def _own_facts(row: Row) -> Metadata:
     """The facts that were read from the file, and those that follow from them and from the id."""
-    facts = {key: value for key, value in row.facts.items() if key not in DERIVED_FACTS}
+    facts = recorded_facts(row)
     if isinstance(taken := facts.get("taken"), str):
         facts["month"] = taken[:7]
     if row.file and local_path(row) == row.id:

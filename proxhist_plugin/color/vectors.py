@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxhist_plugin.color.names import EVERYDAY, Color, regions
+from proxhist_plugin.color.names import EVERYDAY, Color, everyday_names, regions
 from proxhist_plugin.color.oklab import (
     ALIKE,
     CELL_BITS,
@@ -124,7 +124,7 @@ def _name_of(color: Color) -> int:
     """The number of the everyday name that fits best."""
     if color.region:
         return EVERYDAY.index(color.region)
-    return int(regions()[tuple(point_bytes(color.rgb) >> CELL_BITS)].argmax())
+    return int(everyday_names(color.rgb))
 
 
 @cache

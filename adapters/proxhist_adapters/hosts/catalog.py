@@ -123,7 +123,7 @@ class Catalog:
                 stale = [
                     n for n, row in enumerate(batch.rows) if not _same(row, copies.get(row.id))
                 ]
-                target.upsert(_selected(batch, stale))
+                target.upsert(batch.only(stale))
                 changed = changed or bool(stale)
         return self._tables()["live"] == live and bool(target.delete(list(surplus)) or changed)
 
@@ -222,14 +222,6 @@ def _version(schema: Schema) -> str:
     return digest(
         json.dumps([LAYOUT, schema.header.summary_version, _sizes(schema)], sort_keys=True)
     )
-
-
-def _selected(batch: Batch, positions: list[int]) -> Batch:
-    spaces = {
-        name: SpaceData(data.vectors[positions], data.records[positions])
-        for name, data in batch.spaces.items()
-    }
-    return Batch([batch.rows[n] for n in positions], spaces)
 
 
 def _same(row: Row, other: Row | None) -> bool:

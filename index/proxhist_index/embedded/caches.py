@@ -14,7 +14,7 @@ from proxhist_index.embedded.ledger import Keys, Ledger, Slots, alive_pages
 from proxhist_index.embedded.place import VERIFIED, private_folder
 from proxhist_index.embedded.slot_files import SlotFile
 from proxhist_index.embedded.space import SpaceCache
-from proxhist_plugin.store import Batch, Schema, SpaceData
+from proxhist_plugin.store import Batch, Schema
 
 
 class Caches:
@@ -40,14 +40,14 @@ class Caches:
         self._folder.mkdir(exist_ok=True)
         for file in self._files():
             file.reserve(int(slots[-1]) + 1)
-        self.write(slots, keys, _part(batch, positions))
+        self.write(slots, keys, batch.only(positions))
 
     def write(self, slots: Slots, keys: Keys, batch: Batch) -> None:
         self._folder.mkdir(exist_ok=True)
         sound = [n for n, row in enumerate(batch.rows) if not is_damaged(row)]
         if len(sound) < len(keys):
             self.damaged.add(np.delete(keys, sound).tolist())
-            slots, keys, batch = slots[sound], keys[sound], _part(batch, sound)
+            slots, keys, batch = slots[sound], keys[sound], batch.only(sound)
         for name, data in batch.spaces.items():
             self.spaces[name].write(slots, keys, data)
 
@@ -103,12 +103,3 @@ class Caches:
                 self.write(slots[~sound], keys, batch)
         for file in files:
             file.remap()
-
-
-def _part(batch: Batch, positions: Sequence[int]) -> Batch:
-    """The rows at these ascending positions."""
-    if len(positions) == len(batch.rows):
-        return batch
-    chosen = np.array(positions, np.int64)
-    spaces = {n: SpaceData(d.vectors[chosen], d.records[chosen]) for n, d in batch.spaces.items()}
-    return Batch([batch.rows[n] for n in positions], spaces)

@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from proxhist_index.embedded import tables
 from proxhist_index.embedded.ledger import NONE, Ledger, Slots
 from proxhist_plugin.errors import DamagedRowWarning
-from proxhist_plugin.store import LACKS, Row, RowInfo, Schema
+from proxhist_plugin.store import Row, Schema, lacks_descriptor
 
 _SUFFIX = ".damaged"
 _NAMED = 5
@@ -17,11 +17,7 @@ _NAMED = 5
 
 def is_damaged(derived: Row) -> bool:
     """Of a row as `Schema.derive` gives it."""
-    return derived.embedding == b"" or is_marked(derived)
-
-
-def is_marked(row: Row | RowInfo) -> bool:
-    return "descriptor" in row.facts.get(LACKS, ())
+    return derived.embedding == b"" or lacks_descriptor(derived)
 
 
 class DamagedRows:

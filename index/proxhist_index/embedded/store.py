@@ -13,7 +13,7 @@ import numpy as np
 
 from proxhist_index.embedded import changes, opening, tables
 from proxhist_index.embedded.connections import ConnectionPool
-from proxhist_index.embedded.damage import DamagedRows, is_marked, warn_of_damage
+from proxhist_index.embedded.damage import DamagedRows, warn_of_damage
 from proxhist_index.embedded.folder import OpenFolder, Snapshot
 from proxhist_index.embedded.ledger import Keys, Ledger, Slots
 from proxhist_index.embedded.place import private_folder
@@ -22,8 +22,18 @@ from proxhist_index.embedded.space import ABANDONED, SETTLED, WRITING
 from proxhist_index.embedded.verification import Verifier
 from proxhist_plugin import CollectionError
 from proxhist_plugin.extractor import Floats
-from proxhist_plugin.filters import FACT, Filter, Metadata, OneOf, Scalar
-from proxhist_plugin.store import LACKS, Batch, Candidates, Header, Row, RowInfo, Schema, Store
+from proxhist_plugin.filters import Filter, Metadata, Scalar
+from proxhist_plugin.store import (
+    Batch,
+    Candidates,
+    Header,
+    Row,
+    RowInfo,
+    Schema,
+    Store,
+    lacks,
+    lacks_descriptor,
+)
 
 # Seconds. Indexing once after a load is several times quicker than keeping up with it, so a writer
 # does so only this often, and readers leave it to a writer that has been active within this time.
@@ -156,7 +166,7 @@ class EmbeddedStore(Store):
             view.caches.damaged.add(self._verifier.failing(view.db, view.ledger, state))
             slots = np.union1d(
                 view.caches.damaged.slots(view.db, view.ledger),
-                np.flatnonzero(view.select((OneOf(FACT + LACKS, ("descriptor",)),)).mask),
+                np.flatnonzero(view.select((lacks("descriptor"),)).mask),
             )
             return tables.ids_at(view.db, view.ledger.keys[slots].tolist())
 
@@ -264,7 +274,7 @@ class EmbeddedStore(Store):
         verify = len(wanted) <= _VERIFIED_HITS and self.pool.expected != self.pool.state_of_files()
         with self.folder.pool.reading() as db:
             rows = tables.info_at(db, wanted, verify)
-            lost = {key for key, row in zip(wanted, rows, strict=True) if row and is_marked(row)}
+            lost = {k for k, row in zip(wanted, rows, strict=True) if row and lacks_descriptor(row)}
             if not lost:
                 return rows
             damaged.add(lost)

@@ -18,7 +18,7 @@ from proxhist_index.ingest.report import Action, Change, IndexReport, Skipped
 from proxhist_index.ingest.stamps import Stamp
 from proxhist_plugin import Descriptor, DescriptorError
 from proxhist_plugin.embedder import STORED
-from proxhist_plugin.store import LACKS, Batch, Row, Schema, SpaceData
+from proxhist_plugin.store import Batch, Row, Schema, SpaceData, lacks_descriptor
 from proxhist_plugin.support.threads import in_batches
 
 if TYPE_CHECKING:
@@ -50,10 +50,9 @@ class Run:
 
     def is_current(self, row: Row, stamp: Stamp | None) -> bool:
         """Whether reading the row's picture again would add nothing to it, and mend nothing."""
-        lacking = row.facts.get(LACKS, ())
         if not (stamp and stamp.is_current(self.collection.extractor.format_version)):
             return False
-        if "descriptor" in lacking or (self.makes_embeddings and not row.embedding):
+        if lacks_descriptor(row) or (self.makes_embeddings and not row.embedding):
             return False
         try:
             return bool(Descriptor.from_bytes(row.descriptor)) and row.embedding != b""

@@ -22,7 +22,7 @@ from proxhist_index.inputs import (
 from proxhist_plugin import AddError, Descriptor, DescriptorError, Extractor, ImageError, UsageError
 from proxhist_plugin.descriptor import is_descriptor
 from proxhist_plugin.embedder import STORED, embedding_bytes
-from proxhist_plugin.store import LACKS, Row
+from proxhist_plugin.store import Row, lacks_descriptor
 
 
 class _DamagedDescriptors(AddError, DescriptorError):
@@ -42,7 +42,7 @@ def add_given(
 
     def write(jobs: list[Job]) -> None:
         for job in jobs:
-            if "descriptor" in job.row.facts.get(LACKS, ()):
+            if lacks_descriptor(job.row):
                 _refuse(run.collection.extractor, job)
         run.save(jobs)
         report.added.extend(job.row.id for job in jobs if not job.error)

@@ -9,7 +9,6 @@ import numpy as np
 
 from proxhist_index.ingest.report import Skipped
 from proxhist_index.inputs import clean_id, clean_metadata
-from proxhist_index.schema import DERIVED_FACTS
 from proxhist_plugin import CollectionError, Descriptor, DescriptorError, Extractor
 from proxhist_plugin.embedder import MAX_DIMENSION, STORED, embedding_bytes
 from proxhist_plugin.filters import Metadata
@@ -63,11 +62,6 @@ def parse_json(text: str | bytes) -> Any:
         return json.loads(text)
     except (ValueError, TypeError, RecursionError) as error:
         raise CollectionError("it holds text that is not JSON") from error
-
-
-def recorded_facts(row: Row) -> Metadata:
-    """Those that only the picture can give. The others are derived again."""
-    return {key: value for key, value in row.facts.items() if key not in DERIVED_FACTS}
 
 
 def parse_row(id_: Any, descriptor: Any, metadata: Any, file: Any, facts: Any, vector: Any) -> Row:

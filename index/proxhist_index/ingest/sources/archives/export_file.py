@@ -17,8 +17,8 @@ from proxhist_index.ingest.sources.archives.contents import (
     parse_header,
     parse_json,
     parse_row,
-    recorded_facts,
 )
+from proxhist_index.schema import recorded_facts
 from proxhist_plugin import CollectionError
 from proxhist_plugin.store import Header, Row
 from proxhist_plugin.support.threads import in_batches

@@ -21,8 +21,7 @@ from proxhist_index.ingest.sources.folders.writer import FolderWriter, reader
 from proxhist_index.ingest.stamps import OLD_MANIFEST, PINNED, Stamp, current_prefix, size_in
 from proxhist_index.ingest.workers import Workers
 from proxhist_index.search import embedding
-from proxhist_plugin.filters import FACT, OneOf
-from proxhist_plugin.store import LACKS, Row
+from proxhist_plugin.store import Row, lacks
 from proxhist_plugin.support.threads import worker_count
 
 # Threads keep up with a few cores, and with any number on large files. A process takes about a
@@ -106,7 +105,7 @@ def _stamp_texts(run: Run) -> dict[str, str]:
 
 def _flawed(run: Run) -> set[str]:
     """The rows to read again whatever their stamps say: damaged, or without a plugin's vector."""
-    without = (OneOf(FACT + LACKS, (embedding.KIND.name,)),)
+    without = (lacks(embedding.KIND.name),)
     lacking = run.store.scan_info(without) if run.makes_embeddings else ()
     return {*run.store.damaged(), *(row.id for row in lacking)}
 
