@@ -21,6 +21,12 @@ def pictures(data: Path, *sets: str) -> list[Path]:
     return [path for folder in folders for path in sorted(folder.rglob("*")) if path.is_file()]
 
 
+def seconds_of(job: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
+    job()
+    return clock() - start
+
+
 def side_by_side(jobs: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
     """Each job's median seconds. Jobs take turns, after one round that warms them up."""
     seconds: dict[str, list[float]] = {name: [] for name in jobs}

@@ -18,19 +18,13 @@ import numpy as np
 from PIL import Image
 
 import proxhist
-from common import data_parser, pictures, print_table
+from common import data_parser, pictures, print_table, seconds_of
 from proxhist_index.copies import DEFAULT_THRESHOLD
 from proxhist_index.copies.finding import propose_copies, verify_copies
 from proxhist_index.copies.request import CopyRequest
 from proxhist_plugin.support.threads import map_in_order
 
 Timer = Callable[[Callable[[], object]], float]
-
-
-def seconds(clock: Callable[[], float], job: Callable[[], object]) -> float:
-    start = clock()
-    job()
-    return clock() - start
 
 
 def request_of(collection: proxhist.Collection, workers: int | None) -> CopyRequest:
@@ -83,7 +77,7 @@ def main() -> None:
     parser.add_argument("--db", type=Path)
     parser.add_argument("--cpu", action="store_true", help="time the processor, not the clock")
     args = parser.parse_args()
-    timed = partial(seconds, time.process_time if args.cpu else time.perf_counter)
+    timed = partial(seconds_of, clock=time.process_time if args.cpu else time.perf_counter)
     with tempfile.TemporaryDirectory() as work:
         rows = []
         for name in ("corel1k", "camera"):

@@ -11,10 +11,9 @@ import json
 import os
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
-from common import data_parser, pictures, print_table, side_by_side
+from common import data_parser, pictures, print_table, seconds_of, side_by_side
 from proxhist_adapters.cli import main as proxhist
 from proxhist_plugin import get_extractor
 
@@ -43,12 +42,6 @@ def index(root, db, **expected):
         proxhist(["index", str(root), "--db", str(db), "--json"])
     report = json.loads(output.getvalue())
     assert expected.items() <= report.items(), report
-
-
-def seconds_of(job):
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
 
 
 def first_run(paths, root, db):

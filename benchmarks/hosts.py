@@ -13,22 +13,21 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 
-from common import data_parser, pictures, print_table
+from common import data_parser, print_table
 from host_peers import PEERS, Peer
 from host_side import Side, drop, metadata_of, seconds
+from hybrid import embedded
 from proxhist_adapters.hosts.columns import encode_rows
 from proxhist_index import Collection
 from proxhist_index.search.queries import scorer_for
-from proxhist_plugin import get_embedder
-from proxhist_plugin.describing import Describer
 from proxhist_plugin.filters import matches, parse_filter
 from proxhist_plugin.store import Row
-from proxhist_plugin.support.threads import in_batches
 
 PARTS = ["speed", "recall", "hybrid", "load"]
 HYBRID_SETS = ("fashion", "ukbench", "corel1k", "flowers17")
@@ -130,12 +129,8 @@ class Benchmark:
     @cached_property
     def embedded(self) -> list[Row]:
         """Whole pictures with their DINOv2 vectors, which WORK keeps."""
-        paths, kept = pictures(self.data, *HYBRID_SETS), self.work / "dinov2.npy"
-        if not kept.exists():
-            describer = Describer(self.fex, get_embedder("dinov2"))
-            batches = map(describer, in_batches(paths, describer.batch_size))
-            np.save(kept, [np.frombuffer(d.embedding, "<f4") for batch in batches for d in batch])
-        pairs = zip(self.fex.extract_many(paths), np.load(kept), strict=True)
+        paths, vectors = zip(*(embedded(self.data, self.work, n) for n in HYBRID_SETS), strict=True)
+        pairs = zip(self.fex.extract_many(chain(*paths)), chain(*vectors), strict=True)
         return [
             Row(str(n), d.to_bytes(), {}, embedding=v.tobytes()) for n, (d, v) in enumerate(pairs)
         ]

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
-from common import data_parser, pictures, print_table, side_by_side
+from common import data_parser, pictures, print_table, seconds_of, side_by_side
 from folder_sync import make_files
 from proxhist_index import Collection, index_paths, schema
 from proxhist_index.ingest.sources.folders import indexing
@@ -73,12 +73,6 @@ def without_facts(root):
         index(root, workers=1)
 
 
-def cpu_seconds(job):
-    start = time.process_time()
-    job()
-    return time.process_time() - start
-
-
 def embedding_rate(name, paths):
     """Of `index`, as a share of the model's own on pictures that are decoded already."""
     embedder = get_embedder(name)
@@ -107,7 +101,11 @@ def main():
         warm_up(root)
         jobs = (lambda: index(root, workers=1), lambda: without_facts(root))
         whole, bare = map(
-            min, zip(*([cpu_seconds(job) for job in jobs] for _ in range(2)), strict=True)
+            min,
+            zip(
+                *([seconds_of(job, time.process_time) for job in jobs] for _ in range(2)),
+                strict=True,
+            ),
         )
         print(
             f"{whole / args.files * 1e6:.0f} us a file; with facts {whole / bare:.2f} of without\n"

@@ -41,7 +41,8 @@ def main() -> None:
             with proxhist.Collection.open(Path(folder, name)) as collection:
                 collection.add(sources, range(len(paths)))
                 methods[f"proxhist, {name}"] = pairs_in(collection.duplicates(edits=True))
-                methods[f"copies, {name}"] = pairs_in(collection.duplicates())
+                if name == "files":
+                    copies = pairs_in(collection.duplicates())
         if not args.no_peers:
             hashes = [(pdqhash.compute(np.asarray(i))[0], phash(i)) for i in map(read, paths)]
             pdq = np.packbits([bits for bits, _ in hashes], axis=1).view(np.uint64)
@@ -50,11 +51,8 @@ def main() -> None:
 
     origin, rows = [*files, *(files[n] for n in edited)], []
     for method, pairs in methods.items():
-        if method.startswith("copies"):
-            continue
         found = np.array([(n, len(files) + place) in pairs for place, n in enumerate(edited)])
         shares = [found.mean(), *(found[e :: len(edits)].mean() for e in range(len(edits)))]
-        copies = methods["copies, files"]
         others = sorted((origin[a], origin[b]) for a, b in pairs - copies if origin[a] != origin[b])
         sets = Counter(a.relative_to(args.data.resolve()).parts[0] for a, _ in others)
         counts = [len(pairs), len(others), dict(sets.most_common())]

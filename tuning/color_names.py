@@ -32,7 +32,7 @@ from proxhist_plugin.color.blends import true_areas
 from proxhist_plugin.color.names import EVERYDAY, parse_color
 from proxhist_plugin.color.oklab import CELL_BITS
 from proxhist_plugin.color.vectors import BINS
-from tuning.corpus import RESCANS
+from tuning.corpus import UNLABELLED_SETS, tuning_files
 from tuning.drawn_products import plain_product, worn_product
 
 # Narrow names come first, so that "navy blue" votes for navy.
@@ -179,7 +179,7 @@ def retaken(file: Path, rng: np.random.Generator) -> np.ndarray:
 
 def scene_colors(data: Path) -> np.ndarray:
     """(n, 3) points of pixels of photos."""
-    files = [f for f in sorted(data.glob("corel5k/*/*")) if f.parent.name not in RESCANS][::10]
+    files = tuning_files(data, "corel5k")[::10]
     pixels = [Image.open(f).convert("RGB").resize((3, 3), Image.Resampling.NEAREST) for f in files]
     return oklab.points(np.array(pixels).reshape(-1, 3))
 
@@ -302,12 +302,12 @@ def main() -> None:
     torch.set_num_threads(1)  # or the order of sums, and so the fit, depends on the machine
     names, colors = survey()
     voters = Voters.of(names, colors)
-    files = sorted(data.glob("fashion/*/*"))[::2]
+    files = tuning_files(data, "fashion")
     rng = np.random.default_rng(0)
     products = Subjects.of([*files, *(retaken(f, rng) for _ in range(RETAKES) for f in files)])
     files *= 1 + RETAKES
     labels = [EVERYDAY.index(parse_color(files[n].parent.name).key) for n in products.kept]
-    things = Subjects.of(sorted([*data.glob("objects/*/*"), *data.glob("artwork/*/*")])[::2])
+    things = Subjects.of(sorted(f for name in UNLABELLED_SETS for f in tuning_files(data, name)))
     model = fit(voters, products, torch.tensor(labels), things, scene_colors(data))
 
     inside = gamut()

@@ -13,10 +13,10 @@ from proxhist_index.evaluation.metrics import nmrr
 from proxhist_index.search.context import CONTEXT_SIZE, Diffusion, Measure, diffuse, neighbors
 from proxhist_index.search.example import ExampleScorer
 from proxhist_plugin import get_extractor
+from tuning.corpus import class_folders
 
 # A set, how many of its classes are taken, and how many queries.
 SETS = (("ukbench", 250, 500), ("corel5k", 10, 120), ("objects", 30, 120), ("flowers17", 12, 60))
-RESCANS = ("113", "384")  # of corel5k: corel1k has these classes too
 CHANGES = {
     "neighbors": (4, 6, 8, 10, 12),
     "closest": (2, 3, 5, 8),
@@ -30,9 +30,7 @@ CHANGES = {
 
 def shortlists(folder: Path, classes: int, queries: int) -> list[tuple]:
     """For each query: which rows are relevant, nearest first, and what `diffuse` takes."""
-    chosen = [
-        f for f in sorted(folder.iterdir()) if folder.name != "corel5k" or f.name not in RESCANS
-    ]
+    chosen = class_folders(folder.parent, folder.name)
     files = [
         file
         for each in chosen[:: max(len(chosen) // classes, 1)]

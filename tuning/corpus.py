@@ -95,6 +95,12 @@ def tuning_files(data: Path, name: str) -> list[Path]:
     return [path for path in paths if name != "corel5k" or path.parent.name not in RESCANS]
 
 
+def class_folders(data: Path, name: str) -> list[Path]:
+    """The classes of a set, less the `RESCANS`."""
+    left_out = RESCANS if name == "corel5k" else ()
+    return [path for path in sorted((data / name).iterdir()) if path.name not in left_out]
+
+
 def _cached(file: Path, make: Callable[[], np.ndarray]) -> np.ndarray:
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -35,7 +35,7 @@ from proxhist_index.evaluation.metrics import fixed_shuffle, score_matrix
 from proxhist_plugin import get_extractor
 from proxhist_plugin.paper.matching import fuse_leftovers, pair_off, squared_gaps
 from proxhist_plugin.paper.penalty_trio import global_penalty, mismatch_penalty, spatial_penalty
-from tuning.corpus import RESCANS
+from tuning.corpus import class_folders
 
 PER_CLASS = {"corel5k": 20, "ukbench": 4, "flowers17": 50, "fashion": 50}
 FUSIONS = ("leftovers", "none", "chains", "repeats")
@@ -44,11 +44,6 @@ READINGS = [
     (15.0, 45.0, "leftovers"),
     (45.0, 15.0, "leftovers"),
 ]
-
-
-def class_folders(data, name):
-    left_out = RESCANS if name == "corel5k" else ()
-    return [path for path in sorted((data / name).iterdir()) if path.name not in left_out]
 
 
 @njit
