@@ -7,6 +7,7 @@ from hypothesis import settings
 from numba.core import event
 
 from proxhist_adapters.cli import main
+from proxhist_index import Collection
 from proxhist_plugin import get_extractor
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -16,6 +17,12 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def fex():
     return get_extractor()
+
+
+@pytest.fixture
+def empty(tmp_path):
+    with Collection.open(tmp_path / "db") as collection:
+        yield collection
 
 
 @pytest.fixture

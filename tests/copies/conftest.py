@@ -6,8 +6,6 @@ import pytest
 from PIL import Image
 from skimage import data
 
-from proxhist_index import Collection
-
 
 class Library:
     """Files in a folder, with their collection. A file is younger than those added before it."""
@@ -29,12 +27,6 @@ class Library:
     def members(self, **options):
         groups = self.collection.duplicate_details(**options)
         return {Path(member.id or "").name: member for group in groups for member in group}
-
-
-@pytest.fixture
-def empty(tmp_path):
-    with Collection.open(tmp_path / "db") as collection:
-        yield collection
 
 
 @pytest.fixture

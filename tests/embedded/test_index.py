@@ -138,7 +138,8 @@ def test_a_load_is_indexed_after_it(tmp_path, points, small_thresholds, monkeypa
         writer.settle()
     else:
         monkeypatch.setattr("proxhist_index.embedded.store.INDEX_EVERY", 0)
-        toy.assert_answers(reader, points) if builder == "a reader" else writer.upsert(
-            toy.derive([])
-        )
+        if builder == "a reader":
+            toy.assert_answers(reader, points)
+        else:
+            writer.upsert(toy.derive([]))
     assert list(tmp_path.glob("cache/*.faiss"))

@@ -4,12 +4,6 @@ from pictures import photo
 from proxhist_index import Collection
 
 
-@pytest.fixture
-def empty(tmp_path):
-    with Collection.open(tmp_path / "db") as collection:
-        yield collection
-
-
 @pytest.fixture(scope="session")
 def descriptors(fex):
     return [fex.extract(photo(seed, (48, 48))) for seed in range(600)]

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 import proxhist
 from pictures import photo
 from proxhist import Collection, CollectionError, ColorQuery, Stored, UsageError
+from search.hits import ids
 
 KINDS = {"disc": [1, 0, 0], "bar": [0, 1, 0]}
 COLORS = {"black": "#111111", "red": "#d01820", "blue": "#1840c8"}
@@ -24,10 +25,6 @@ def product(name):
     else:
         draw.rectangle((8, 34, 88, 62), COLORS[color])
     return image
-
-
-def ids(hits):
-    return [hit.id for hit in hits]
 
 
 class Outline(proxhist.Embedder):

@@ -9,10 +9,7 @@ from proxhist_index.search import ranking
 from proxhist_index.search.colors import ColorScorer
 from proxhist_index.search.context import Measure, context_order
 from proxhist_index.search.example import ExampleScorer
-
-
-def ids(hits):
-    return [hit.id for hit in hits]
+from search.hits import ids
 
 
 class Plane:

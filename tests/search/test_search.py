@@ -5,10 +5,7 @@ from pictures import flat, photo
 from proxhist_index import Collection, ColorQuery, Stored, explain
 from proxhist_index.search.example import ExampleScorer
 from proxhist_plugin import CapabilityError, UsageError
-
-
-def ids(hits):
-    return [hit.id for hit in hits]
+from search.hits import ids
 
 
 @pytest.mark.parametrize("weights", [None, {"spatial": 1}, (1, 2, 3)])

@@ -7,6 +7,7 @@ from PIL import Image
 import proxhist
 from pictures import flat, photo
 from proxhist import Sketch, UsageError
+from search.hits import ids
 
 BLUE, SAND, GREEN = (70, 130, 220), (225, 200, 150), (40, 140, 60)
 FORMAT_1 = Path(__file__).parents[1] / "formats/version_1/proxhist.descriptor"
@@ -14,10 +15,6 @@ FORMAT_1 = Path(__file__).parents[1] / "formats/version_1/proxhist.descriptor"
 
 def stacked(*colors):
     return np.vstack([flat(color, (64 // len(colors), 64)) for color in colors])
-
-
-def ids(hits):
-    return [hit.id for hit in hits]
 
 
 @pytest.fixture

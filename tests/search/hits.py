@@ -1,0 +1,2 @@
+def ids(hits):
+    return [hit.id for hit in hits]
